@@ -1,0 +1,1 @@
+"""Targets that a graph is lowered to, one module each."""

@@ -1,0 +1,1 @@
+"""rnnir: a compiler from polynomials to minimal ReLU recurrent networks."""

@@ -1,0 +1,54 @@
+"""Exact changes of variable and of basis, on coefficient lists with the lowest degree first.
+
+The quadratic loops run on integers over one common denominator, so that no step needs a gcd.
+"""
+
+from collections.abc import Sequence
+
+import gmpy2
+
+from rnnir.ir.rational import ZERO, Q
+
+
+def trimmed(coefficients: Sequence[Q]) -> list[Q]:
+    """Without trailing zeros, but never empty."""
+    degree = max((n for n, c in enumerate(coefficients) if c), default=0)
+    return list(coefficients[: degree + 1]) or [ZERO]
+
+
+def substitute_affine(coefficients: Sequence[Q], scale: Q, offset: Q) -> list[Q]:
+    """The coefficients of p(scale·u + offset)."""
+    if not offset:
+        return [c * scale**n for n, c in enumerate(coefficients)]
+    numerators, denominator = _integers([c * offset**n for n, c in enumerate(coefficients)])
+    for start in range(len(numerators) - 1):  # Taylor's shift by 1
+        for n in range(len(numerators) - 2, start - 1, -1):
+            numerators[n] += numerators[n + 1]
+    return [Q(c, denominator) * (scale / offset) ** n for n, c in enumerate(numerators)]
+
+
+def to_chebyshev(coefficients: Sequence[Q]) -> list[Q]:
+    """Horner's rule, with 2u·T_n = T_(n+1) + T_|n-1|."""
+    numerators, denominator = _integers(coefficients)
+    series = [numerators[-1]]
+    for done, c in enumerate(reversed(numerators[:-1]), 1):
+        raised, lowered = [0, 2 * series[0], *series[1:]], [*series[1:], 0, 0]
+        series = [a + b for a, b in zip(raised, lowered, strict=True)]
+        series[0] += c << done
+    return [Q(c, denominator << (len(series) - 1)) for c in series]
+
+
+def from_chebyshev(series: Sequence[Q]) -> list[Q]:
+    """Clenshaw's recurrence, b_n = c_n + 2u·b_(n+1) - b_(n+2), on polynomials."""
+    numerators, denominator = _integers(series)
+    last: list[int] = []
+    older: list[int] = []
+    for n in reversed(range(len(numerators))):
+        raised = [numerators[n], *((2 * b for b in last) if n else last)]
+        last, older = [a - b for a, b in zip(raised, [*older, 0, 0], strict=False)], last
+    return [Q(c, denominator) for c in last]
+
+
+def _integers(values: Sequence[Q]) -> tuple[list[int], int]:
+    denominator = gmpy2.lcm(*(value.denominator for value in values))
+    return [value.numerator * (denominator // value.denominator) for value in values], denominator

@@ -1,0 +1,120 @@
+"""Proved error bounds as functions of time.
+
+Every construction here gains a factor of 4 with each step of some inner loop, so every bound has
+the form Σ coefficient·4^-n. A *pace* turns the network's time t into that n. It is a sequence of
+rules, applied in order. A rule answers None while nothing is promised yet.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rnnir.ir.rational import ZERO, Q
+
+LONGEST_EXPONENT = 2**15
+"""4^-n is taken no smaller than at this n, which keeps it a bound and keeps it cheap."""
+
+
+def next_tick(t: int) -> int:
+    """The first time from t on at which the paper's clock ticks: 2^k - 2, with k ≥ 2."""
+    return (1 << max(2, (t + 1).bit_length())) - 2
+
+
+@dataclass(frozen=True, slots=True)
+class From:
+    """Every step counts, from step `start` on."""
+
+    start: int
+
+    def __call__(self, t: int) -> int | None:
+        return t if t >= self.start else None
+
+
+@dataclass(frozen=True, slots=True)
+class Composed:
+    """Theorem 15: at the tick 2^k - 2, each operand has run until 2^(k-1) - 2."""
+
+    def __call__(self, t: int) -> int | None:
+        return next_tick(t) // 2 - 1 if t > 2 else None
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    """Lemma 31: the output is the one from the last tick before t."""
+
+    def __call__(self, t: int) -> int | None:
+        return next_tick(t) // 2 - 1 if t > 2 else None
+
+
+@dataclass(frozen=True, slots=True)
+class Epochs:
+    """The staged schedule: n is the stage length of the last epoch that has answered.
+
+    An epoch answers after `stages` stages and ends after `period`; then the length doubles.
+    """
+
+    length: int
+    stages: int
+    period: int
+
+    def __call__(self, t: int) -> int | None:
+        start, length, answered = 0, self.length, None
+        while start + self.stages * length + 1 <= t:
+            start, length, answered = start + self.period * length + 1, 2 * length, length
+        return answered
+
+
+Rule = From | Composed | Held | Epochs
+Pace = tuple[Rule, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ErrorLaw:
+    """Σ coefficient·4^-pace(t). A term with coefficient 0 still says when the law begins."""
+
+    terms: tuple[tuple[Pace, Q], ...] = ()
+
+    @staticmethod
+    def geometric(coefficient: Q, rule: Rule) -> ErrorLaw:
+        return ErrorLaw((((rule,), coefficient),))
+
+    @staticmethod
+    def combine(weighted: Iterable[tuple[Q, ErrorLaw]]) -> ErrorLaw:
+        """The error of a weighted sum."""
+        terms: dict[Pace, Q] = {}
+        for weight, law in weighted:
+            for pace, coefficient in law.terms:
+                terms[pace] = terms.get(pace, ZERO) + abs(weight) * coefficient
+        return ErrorLaw(tuple(terms.items()))
+
+    @staticmethod
+    def worst(laws: Iterable[ErrorLaw]) -> ErrorLaw:
+        """A law that is no smaller than any of these."""
+        terms: dict[Pace, Q] = {}
+        for law in laws:
+            for pace, coefficient in law.terms:
+                terms[pace] = max(terms.get(pace, ZERO), coefficient)
+        return ErrorLaw(tuple(terms.items()))
+
+    def behind(self, rule: Rule) -> ErrorLaw:
+        """The law of a network that runs this one on the time that `rule` gives."""
+        terms = self.terms or (((), ZERO),)
+        return ErrorLaw(tuple(((rule, *pace), coefficient) for pace, coefficient in terms))
+
+    @property
+    def ticks_only(self) -> bool:
+        """Whether the law holds at the times 2^k - 2 alone."""
+        return any(pace[:1] == (Composed(),) for pace, _ in self.terms)
+
+    def __call__(self, t: int) -> Q | None:
+        """The bound at t and after, or None before the law begins. It never grows with t."""
+        bound = ZERO
+        for pace, coefficient in self.terms:
+            n = t
+            for rule in pace:
+                if (inner := rule(n)) is None:
+                    return None
+                n = inner
+            bound += coefficient / Q(4) ** min(n, LONGEST_EXPONENT)
+        return bound

@@ -1,0 +1,164 @@
+"""The graph: blocks of named neurons, each with an affine update rule."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from rnnir.ir.affine import Affine, Ref, input_name
+from rnnir.ir.contract import Contract
+from rnnir.ir.errors import InputError
+from rnnir.ir.rational import Interval, Q
+
+if TYPE_CHECKING:
+    import networkx
+
+Activation = Literal["relu", "tanh", "sigmoid", "linear"]
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """One input. Expressions read input i as `$i`; `label` is the user's own text."""
+
+    label: str
+    domain: Interval | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Neuron:
+    """value[t] = activation(update). The name is the block's, a slash, and the role."""
+
+    name: str
+    update: Affine
+
+    @property
+    def role(self) -> str:
+        return self.name.rpartition("/")[2]
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Neurons with one job. `name` is a path such as `level2/mul1/square`."""
+
+    name: str
+    kind: str
+    neurons: tuple[Neuron, ...]
+    activation: Activation = "relu"
+
+
+class Edge(NamedTuple):
+    source: str
+    target: str
+    weight: Q
+    delay: int
+
+
+@dataclass(frozen=True, repr=False)
+class Graph:
+    """A recurrent network with exact weights, whose neurons all start at zero.
+
+    An edge's delay is 1 for recurrence, 0 from an input or an earlier block of a deep stack, and
+    -1 in a backward cell. Outputs read neurons at delay 0. `attributes` are (key, text) pairs that
+    say how the graph was made; no analysis relies on them.
+    """
+
+    inputs: tuple[Input, ...]
+    blocks: tuple[Block, ...]
+    outputs: tuple[Affine, ...]
+    contract: Contract | None = None
+    attributes: tuple[tuple[str, str], ...] = ()
+
+    @cached_property
+    def neurons(self) -> tuple[Neuron, ...]:
+        """Every neuron, in the order that lowering gives to rows."""
+        return tuple(neuron for block in self.blocks for neuron in block.neurons)
+
+    @property
+    def edges(self) -> tuple[Edge, ...]:
+        """Every edge into a neuron, from a neuron or an input."""
+        return tuple(self._edges())
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return tuple(map(input_name, range(len(self.inputs))))
+
+    @property
+    def domain(self) -> tuple[Interval | None, ...]:
+        return tuple(entry.domain for entry in self.inputs)
+
+    @cached_property
+    def is_elman(self) -> bool:
+        """Whether this is a single ReLU layer: h[t] = relu(A_h h[t-1] + A_x x[t] + b_h)."""
+        return all(block.activation == "relu" for block in self.blocks) and all(
+            ref.delay == 1 or ref.is_input for neuron in self.neurons for ref in neuron.update.terms
+        )
+
+    def require_elman(self, user: str) -> None:
+        if not self.is_elman:
+            raise InputError(f"{user} applies to single-layer ReLU networks, not to deep stacks")
+
+    def attribute(self, key: str) -> str | None:
+        return dict(self.attributes).get(key)
+
+    def with_attributes(self, **attributes: str) -> Graph:
+        return replace(self, attributes=tuple(sorted((dict(self.attributes) | attributes).items())))
+
+    def map_updates(self, change: Callable[[Affine], Affine]) -> Graph:
+        """Change every neuron's update rule. The outputs stay."""
+        blocks = tuple(
+            replace(block, neurons=tuple(Neuron(n.name, change(n.update)) for n in block.neurons))
+            for block in self.blocks
+        )
+        return replace(self, blocks=blocks)
+
+    def without(self, removed: Mapping[str, str | None]) -> Graph:
+        """Remove neurons. Their readers read the neuron that each maps to, or zero for None."""
+        if not removed:
+            return self
+
+        def survivor(ref: Ref) -> Ref | None:
+            if ref.name not in removed:
+                return ref
+            return None if (name := removed[ref.name]) is None else Ref(name, ref.delay)
+
+        def rewired(neuron: Neuron) -> Neuron:
+            if any(ref.name in removed for ref in neuron.update.terms):
+                return Neuron(neuron.name, neuron.update.redirect(survivor))
+            return neuron
+
+        blocks = tuple(
+            replace(block, neurons=kept)
+            for block in self.blocks
+            if (kept := tuple(rewired(n) for n in block.neurons if n.name not in removed))
+        )
+        outputs = tuple(output.redirect(survivor) for output in self.outputs)
+        return replace(self, blocks=blocks, outputs=outputs)
+
+    def to_networkx(self) -> networkx.MultiDiGraph[str]:
+        """The neurons and the edges between them, as a new graph."""
+        import networkx
+
+        result: networkx.MultiDiGraph[str] = networkx.MultiDiGraph()
+        for block in self.blocks:
+            for neuron in block.neurons:
+                bias = neuron.update.bias
+                result.add_node(neuron.name, block=block.name, kind=block.kind, bias=bias)
+        for source, target, weight, delay in self._edges():
+            if source in result:
+                result.add_edge(source, target, weight=weight, delay=delay)
+        return result
+
+    def _edges(self) -> Iterator[Edge]:
+        for neuron in self.neurons:
+            for ref, weight in neuron.update.terms.items():
+                yield Edge(ref.name, neuron.name, weight, ref.delay)
+
+    def __str__(self) -> str:
+        from rnnir.ir.printer import to_text
+
+        return to_text(self)
+
+    def __repr__(self) -> str:
+        return f"<Graph of {len(self.neurons)} neurons in {len(self.blocks)} blocks>"

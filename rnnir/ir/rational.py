@@ -1,0 +1,120 @@
+"""Exact numbers and intervals."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+import gmpy2
+
+if TYPE_CHECKING:
+    Q = Fraction  # gmpy2 ships no types, and its rational has Fraction's interface
+else:
+    Q = gmpy2.mpq
+
+ZERO, ONE = Q(0), Q(1)
+
+
+def total(values: Iterable[Q]) -> Q:
+    return sum(values, ZERO)
+
+
+def magnitude_sum(values: Iterable[Q]) -> Q:
+    return total(map(abs, values))
+
+
+def power_of_two_above(value: Q) -> Q:
+    """The least power of two that is at least `value`, or 1 for 0."""
+    if not value:
+        return ONE
+    power = Q(2) ** (value.numerator.bit_length() - value.denominator.bit_length())
+    return power if power >= value else 2 * power
+
+
+def to_fraction(value: Q) -> Fraction:
+    return Fraction(int(value.numerator), int(value.denominator))
+
+
+def to_float(value: Q) -> float:
+    """The nearest float64, or an infinity past its range."""
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def float_above(value: Q) -> float:
+    """The least float64 that is at least `value`, so that a bound stays a bound."""
+    nearest = to_float(value)
+    return nearest if nearest >= value else math.nextafter(nearest, math.inf)
+
+
+def show(value: Q) -> str:
+    """A number for people: exact where that is short, otherwise to 17 digits."""
+    exact = str(value)
+    if value.denominator == 1 and len(exact) <= 17:
+        return exact
+    for digits in (15, 16, 17):
+        decimal = format(gmpy2.mpfr(value, 128), f".{digits}g").removesuffix(".0")
+        if Q(decimal) == value:
+            return decimal
+    if len(exact) <= 17:
+        return exact
+    return repr(to_float(value)) if 1e-300 < abs(value) < 1e300 else decimal
+
+
+@dataclass(frozen=True, slots=True)
+class Interval:
+    """The closed interval [lo, hi]."""
+
+    lo: Q
+    hi: Q
+
+    @staticmethod
+    def symmetric(radius: Q) -> Interval:
+        return Interval(-radius, radius)
+
+    @staticmethod
+    def point(value: Q) -> Interval:
+        return Interval(value, value)
+
+    @property
+    def centre(self) -> Q:
+        return (self.lo + self.hi) / 2
+
+    @property
+    def radius(self) -> Q:
+        return (self.hi - self.lo) / 2
+
+    @property
+    def magnitude(self) -> Q:
+        return max(-self.lo, self.hi)
+
+    def __add__(self, other: Interval) -> Interval:
+        return Interval(self.lo + other.lo, self.hi + other.hi)
+
+    def __mul__(self, factor: Q) -> Interval:
+        return Interval(*sorted((self.lo * factor, self.hi * factor)))
+
+    def __or__(self, other: Interval) -> Interval:
+        """The smallest interval that holds both."""
+        return Interval(min(self.lo, other.lo), max(self.hi, other.hi))
+
+    def __and__(self, other: Interval) -> Interval:
+        """The overlap, which has lo > hi when there is none."""
+        return Interval(max(self.lo, other.lo), min(self.hi, other.hi))
+
+    def __contains__(self, value: Q) -> bool:
+        return self.lo <= value <= self.hi
+
+    def covers(self, other: Interval) -> bool:
+        return self.lo <= other.lo and other.hi <= self.hi
+
+    def __str__(self) -> str:
+        return f"[{show(self.lo)}, {show(self.hi)}]"
+
+
+UNIT = Interval(-ONE, ONE)
