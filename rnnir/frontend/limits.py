@@ -1,0 +1,3 @@
+"""The limits on what rnnir reads."""
+
+MAX_DEGREE = 4096
