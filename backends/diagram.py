@@ -43,7 +43,11 @@ class Diagram:
 
 
 def block_diagram(graph: Graph, depth: int | None) -> Diagram:
-    """One node for each part. An arrow is `timing` if nothing along it depends on the input."""
+    """One node for each part.
+
+    A `signal` arrow carries values that depend on the input, and a `timing` arrow comes from a
+    block that no input reaches. Constants and thresholds that other blocks share are left out.
+    """
     parts = fold(graph, depth)
     nodes = [Node(part.words, _describe(part, graph), part.kinds) for part in parts]
     members = [[neuron for block in part.blocks for neuron in block.neurons] for part in parts]
@@ -54,11 +58,18 @@ def block_diagram(graph: Graph, depth: int | None) -> Diagram:
     rules = [[neuron.update for neuron in neurons] for neurons in members]
     rules += [[output] for output in graph.outputs]
     timing = timing_neurons(graph)
+    ticking = {
+        neuron.name
+        for block in graph.blocks
+        if all(neuron.name in timing for neuron in block.neurons)
+        for neuron in block.neurons
+    }
     arrows = []
     for target, expressions in enumerate(rules, first):
         read = {ref.name for expression in expressions for ref in expression.terms}
         signals = {home[name] for name in read - timing}
-        for source in sorted({home[name] for name in read} - {target}):
+        clocks = {home[name] for name in read & ticking}
+        for source in sorted((signals | clocks) - {target}):
             arrows.append(Arrow(source, target, "signal" if source in signals else "timing"))
     return Diagram(_with_terminals(graph, nodes, biases=False), arrows)
 
@@ -106,13 +117,12 @@ def _with_terminals(graph: Graph, nodes: list[Node], biases: bool) -> list[Node]
 
 
 def _describe(part: Part, graph: Graph) -> str:
+    if not graph.is_elman:
+        width = max(len(block.neurons) for block in part.blocks)
+        activations = " and ".join(sorted({block.activation for block in part.blocks}))
+        return f"{counted(len(part.blocks), f'{activations} layer')}, width {width}"
     size = counted(part.kinds.total(), "neuron")
-    if len(part.blocks) > 1:
-        size = f"{len(part.blocks):,} blocks, {size}"
-    if graph.is_elman:
-        return size
-    activations = sorted({block.activation for block in part.blocks})
-    return f"{size}, {' and '.join(activations)}"
+    return size if (repeats := len(part.repeats)) == 1 else f"{size} in {repeats:,}"
 
 
 def _bias(rule: Affine) -> str:

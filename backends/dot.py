@@ -4,6 +4,7 @@ Node ids are synthetic, and the user's text appears only in escaped labels.
 """
 
 import html
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import get_args
@@ -35,6 +36,7 @@ _MEANINGS: dict[Flow, str] = {
     "positive": "positive weight",
     "negative": "negative weight",
 }
+_LEAST_BUNDLE: dict[Flow, int] = {"signal": 3, "timing": 2}
 _DELAY_HEADS = {1: ("empty", "▷ from the previous step"), -1: ("odot", "○ from the next step")}
 
 
@@ -91,23 +93,35 @@ class _Writer:
                 self.add_nodes(cluster, group, (*home, word))
 
     def add_arrows(self, dot: graphviz.Digraph) -> None:
-        """Timing arrows from one node to several in a box become one arrow to the box."""
+        """In the block view, several arrows between the same two boxes become one."""
         bundles = defaultdict(list)
         for arrow in self._diagram.arrows:
-            if arrow.flow == "timing" and (box := self._box_entered(arrow)):
-                bundles[arrow.source, box].append(arrow)
-            else:
-                _add_arrow(dot, arrow)
-        for (_, box), arrows in bundles.items():
-            _add_arrow(dot, arrows[len(arrows) // 2], box if len(arrows) > 1 else None)
+            tail, head = (
+                self._side(arrow.source, arrow.target),
+                self._side(arrow.target, arrow.source),
+            )
+            bundles[tail, head, arrow.flow].append(arrow)
+        ranks = _ranks(self._diagram)
+        for (tail, head, flow), arrows in bundles.items():
+            if len(arrows) < _LEAST_BUNDLE.get(flow, math.inf):
+                for arrow in arrows:
+                    _add_arrow(dot, arrow, ranks)
+                continue
+            shown = arrows[len(arrows) // 2]
+            ltail = tail if any(arrow.source != shown.source for arrow in arrows) else None
+            lhead = head if any(arrow.target != shown.target for arrow in arrows) else None
+            _add_arrow(dot, shown, ranks, ltail=ltail, lhead=lhead)
+            for arrow in arrows:  # unseen, these keep each node in its row
+                if arrow != shown and ranks[arrow.target] - ranks[arrow.source] == 1:
+                    dot.edge(f"n{arrow.source}", f"n{arrow.target}", style="invis", weight="8")
 
-    def _box_entered(self, arrow: Arrow) -> str | None:
-        """The outermost box that holds the target but not the source."""
-        source, target = self._homes[arrow.source], self._homes[arrow.target]
-        for level in range(1, len(target) + 1):
-            if source[:level] != target[:level]:
-                return self._clusters[target[:level]]
-        return None
+    def _side(self, node: int, other: int) -> str:
+        """The outermost box that holds the node but not the other, or else the node itself."""
+        home = self._homes[node]
+        for level in range(1, len(home) + 1):
+            if self._homes[other][:level] != home[:level]:
+                return self._clusters[home[:level]]
+        return f"n{node}"
 
     def _add_node(self, dot: graphviz.Digraph, index: int, home: Path) -> None:
         self._homes[index] = home
@@ -150,13 +164,24 @@ def _plain(text: str) -> str:
     return str(graphviz.escape(printable.replace("&", "&amp;")))
 
 
-def _add_arrow(dot: graphviz.Digraph, arrow: Arrow, box: str | None = None) -> None:
+def _ranks(diagram: Diagram) -> list[int]:
+    """The longest chain of signals that leads to each node through earlier ones."""
+    ranks = [0] * len(diagram.nodes)
+    for arrow in diagram.arrows:
+        if arrow.flow == "signal" and arrow.source < arrow.target:
+            ranks[arrow.target] = max(ranks[arrow.target], ranks[arrow.source] + 1)
+    return ranks
+
+
+def _add_arrow(dot: graphviz.Digraph, arrow: Arrow, ranks: list[int], **boxes: str | None) -> None:
     style = dict(_LINES[arrow.flow])
+    if arrow.flow == "signal" and ranks[arrow.target] - ranks[arrow.source] == 1:
+        style["weight"] = "8"  # the main line runs straight, and the rest go round it
     if arrow.label:
         style |= {"label": f" {arrow.label} ", "fontcolor": style["color"]}
     if arrow.delay in _DELAY_HEADS:
         style |= {"arrowhead": _DELAY_HEADS[arrow.delay][0], "arrowsize": "0.8"}
-    dot.edge(f"n{arrow.source}", f"n{arrow.target}", lhead=box, **style)
+    dot.edge(f"n{arrow.source}", f"n{arrow.target}", **style, **boxes)
 
 
 def _legend(colours: Mapping[str, str], arrows: list[Arrow]) -> str:

@@ -13,7 +13,7 @@ from rnnir.ir import Block, Graph
 
 Path = tuple[str, ...]
 
-READABLE_PARTS = 32
+READABLE_PARTS = 28
 """The most parts that are legible on one page."""
 
 CROWDED_PARTS = 150
