@@ -15,21 +15,21 @@ class SteppingEngine(ABC):
         self.dtype = weights.b_h.dtype
         self._weights = weights
 
-    def final(self, x: Floats, steps: int, y: Floats) -> Iterator[None]:
+    def final(self, x: Floats, steps: int, y: Floats) -> Iterator[int]:
         for step, state in enumerate(self._states(x[:, None], steps + 1)):
             if step == steps:
                 y[:] = self._output(state)
-            yield
+            yield 1
 
-    def run(self, sequence: Floats, y: Floats) -> Iterator[None]:
+    def run(self, sequence: Floats, y: Floats) -> Iterator[int]:
         for step, state in enumerate(self._states(sequence, sequence.shape[1])):
             y[:, step] = self._output(state)
-            yield
+            yield 1
 
-    def states(self, x: Floats, h: Floats) -> Iterator[None]:
+    def states(self, x: Floats, h: Floats) -> Iterator[int]:
         for step, state in enumerate(self._states(x[:, None], h.shape[1])):
             h[:, step] = state.T
-            yield
+            yield 1
 
     @abstractmethod
     def _accumulate(self, operands: Floats, sums: Floats) -> None:

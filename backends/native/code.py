@@ -1,0 +1,150 @@
+"""A builder of one LLVM function that computes on vectors of floats."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+
+from rnnir.backends.arrays import FloatType
+
+Value = Any
+"""An LLVM value. An index or a count may also be a Python int."""
+
+INDEX = ir.IntType(64)
+WORD = ir.IntType(32)
+POINTER = ir.PointerType()
+
+FLUSH_TO_ZERO = 1 << 15
+"""The bit of x86's MXCSR register that turns subnormal results into zero."""
+
+
+class Code:
+    """A function of the named arrays and then the named counts, which `self[name]` looks up.
+
+    Indices count scalars. A vector has `lanes` of them, and LLVM spreads it over as many registers
+    as that takes.
+    """
+
+    def __init__(
+        self, arrays: Sequence[str], counts: Sequence[str], dtype: FloatType, lanes: int
+    ) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        self.scalar = ir.DoubleType() if dtype.itemsize == 8 else ir.FloatType()
+        self.vector = ir.VectorType(self.scalar, lanes)
+        signature = ir.FunctionType(ir.VoidType(), [POINTER] * len(arrays) + [INDEX] * len(counts))
+        self.function = ir.Function(ir.Module(), signature, "kernel")
+        self.function.attributes.add("nounwind")
+        self._arguments = dict(zip([*arrays, *counts], self.function.args, strict=True))
+        self.builder = ir.IRBuilder(self.function.append_basic_block())
+
+    def __getitem__(self, name: str) -> Value:
+        return self._arguments[name]
+
+    def finish(self) -> ir.Function:
+        self.builder.ret_void()
+        return self.function
+
+    # Control
+
+    @contextmanager
+    def loop(self, stop: Value, start: Value = 0) -> Iterator[Value]:
+        """`for index in range(start, stop)`"""
+        builder, before = self.builder, self.builder.block
+        start, stop = _index(start), _index(stop)
+        body, after = builder.append_basic_block(), builder.append_basic_block()
+        builder.cbranch(builder.icmp_signed("<", start, stop), body, after)
+        builder.position_at_end(body)
+        index = builder.phi(INDEX)
+        index.add_incoming(start, before)
+        yield index
+        following = self.index(index, 1)
+        index.add_incoming(following, builder.block)
+        builder.cbranch(builder.icmp_signed("!=", following, stop), body, after)
+        builder.position_at_end(after)
+
+    def variable(self, initial: Value) -> Value:
+        """A place for a value that a loop changes. It ends up in a register."""
+        with self.builder.goto_entry_block():
+            self.builder.position_at_start(self.function.entry_basic_block)
+            place = self.builder.alloca(initial.type)
+        self.builder.store(initial, place)
+        return place
+
+    @contextmanager
+    def flushing_subnormals(self) -> Iterator[None]:
+        """On x86 only: flush results inside the block, and restore the caller's mode after it."""
+        mode = self.variable(WORD(0))
+        self._intrinsic("llvm.x86.sse.stmxcsr", ir.VoidType(), mode)
+        flushing = self.builder.or_(self.builder.load(mode), WORD(FLUSH_TO_ZERO))
+        self._intrinsic("llvm.x86.sse.ldmxcsr", ir.VoidType(), self.variable(flushing))
+        yield
+        self._intrinsic("llvm.x86.sse.ldmxcsr", ir.VoidType(), mode)
+
+    # Memory
+
+    def index(self, *terms: Value) -> Value:
+        """A sum of indices, in which a tuple stands for a product."""
+        total = None
+        for term in terms:
+            first, *others = map(_index, term if isinstance(term, tuple) else (term,))
+            for factor in others:
+                first = self.builder.mul(first, factor, flags=["nsw"])
+            total = first if total is None else self.builder.add(total, first, flags=["nsw"])
+        return total
+
+    def at(self, array: Value, *index: Value) -> Value:
+        """The address of an entry in an array of floats."""
+        return self.builder.gep(array, [self.index(*index)], True, source_etype=self.scalar)
+
+    def integer(self, array: Value, *index: Value) -> Value:
+        """An entry of an array of 32-bit integers."""
+        address = self.builder.gep(array, [self.index(*index)], True, source_etype=WORD)
+        return self.builder.sext(self.builder.load(address, typ=WORD), INDEX)
+
+    def number(self, array: Value, *index: Value) -> Value:
+        return self.builder.load(self.at(array, *index), typ=self.scalar)
+
+    def load(self, array: Value, *index: Value) -> Value:
+        return self.builder.load(self.at(array, *index), typ=self.vector, align=self.dtype.itemsize)
+
+    def store(self, value: Value, array: Value, *index: Value) -> None:
+        self.builder.store(value, self.at(array, *index), align=self.dtype.itemsize)
+
+    # Arithmetic
+
+    def constant(self, number: float) -> Value:
+        return self.vector([float(number)] * self.lanes if number else None)
+
+    def broadcast(self, scalar: Value) -> Value:
+        first = self.builder.insert_element(self.vector(ir.Undefined), scalar, WORD(0))
+        # llvmlite spells out a mask lane by lane, and refuses LLVM's shorthand in its own check.
+        return self.builder.shuffle_vector(first, first, self._first_lane)
+
+    @property
+    def _first_lane(self) -> Value:
+        return ir.VectorType(WORD, self.lanes)([0] * self.lanes)
+
+    def multiply_add(self, left: Value, right: Value, addend: Value) -> Value:
+        """One fused operation where the CPU has it, otherwise two."""
+        return self.apply("fmuladd", left, right, addend)
+
+    def apply(self, name: str, *vectors: Value) -> Value:
+        """One of LLVM's built-in functions of vectors."""
+        suffix = f"v{self.lanes}f{8 * self.dtype.itemsize}"
+        return self._intrinsic(f"llvm.{name}.{suffix}", self.vector, *vectors)
+
+    def relu(self, value: Value) -> Value:
+        """NaN stays NaN, as in numpy."""
+        zero = value.type(None)
+        return self.builder.select(self.builder.fcmp_ordered("<", value, zero), zero, value)
+
+    def _intrinsic(self, name: str, result: ir.Type, *arguments: Value) -> Value:
+        module = self.function.module
+        if name not in module.globals:
+            ir.Function(module, ir.FunctionType(result, [a.type for a in arguments]), name)
+        return self.builder.call(module.globals[name], arguments)
+
+
+def _index(value: Value) -> Value:
+    return INDEX(value) if isinstance(value, int) else value

@@ -1,0 +1,144 @@
+"""Run a deep stack in native code: a tile of sequences at a time, layer by layer.
+
+The code depends on the cell, the activation and the number type only, so all stacks share it.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from rnnir.backends.arrays import Floats, FloatType
+from rnnir.backends.layers import PackedStack
+from rnnir.backends.native.activations import sigmoid, tanh
+from rnnir.backends.native.code import Code, Value
+from rnnir.backends.native.machine import CompiledFunction, Machine, aligned_zeros, host
+from rnnir.backends.scheduling import run_blocks, threads_for
+
+ARRAYS = ("values", "scratch", "A", "B", "bias", "backward")
+COUNTS = ("tiles", "layers", "length", "width")
+GATES = {"lstm": 4, "gru": 3}
+
+BLOCK_VALUES = 1 << 16
+STRETCH_WORK = 1 << 25
+"""A call visits about this many weights, times inputs, so that Ctrl-C gets its turn."""
+
+SECONDS_A_WEIGHT = 1e-10
+
+
+def run(packed: PackedStack, x: Floats, threads: int | None = None) -> Floats:
+    """Map x (batch, length, dx) to (batch, length, dy), or to (batch, dy) for a vector output."""
+    batch, length, _ = x.shape
+    depth, rows, width = packed.A.shape
+    dtype = packed.bias.dtype
+    kernel, lanes = _compiled(packed.cell, packed.activation, dtype, host())
+    arrays = packed.A, packed.B, packed.bias, packed.backward.astype(np.int32)
+    layers = [np.ascontiguousarray(array) for array in arrays]
+    y = np.empty((batch, 1 if packed.vector else length, len(packed.output_bias)), dtype)
+    layer_work = max(1, 2 * length * rows * width)
+
+    def job(block: slice) -> Iterator[int]:
+        size = block.stop - block.start
+        tiles = -(-size // lanes)
+        tokens = np.zeros((tiles, lanes, *x.shape[1:]), dtype)
+        tokens.reshape(tiles * lanes, *x.shape[1:])[:size] = x[block]
+        values = aligned_zeros((tiles, 2, length, width, lanes), dtype)
+        values[:, 0] = packed.lift @ tokens.transpose(0, 2, 3, 1)
+        scratch = aligned_zeros((2, width, lanes), dtype)
+        stretch = 2 * max(1, STRETCH_WORK // (2 * layer_work * tiles * lanes))
+        for start in range(0, depth, stretch):
+            count = min(stretch, depth - start)
+            kernel(values, scratch, *(a[start:] for a in layers), tiles, count, length, width)
+            yield count
+        last = values[:, depth % 2, length - y.shape[1] :].transpose(0, 3, 1, 2)
+        last = last.reshape(tiles * lanes, y.shape[1], width)[:size]
+        y[block] = last @ packed.projection.T + packed.output_bias
+
+    block_size = lanes * max(1, BLOCK_VALUES // max(1, length * width * lanes))
+    threads = threads or threads_for(batch * depth * layer_work * SECONDS_A_WEIGHT)
+    run_blocks(job, batch, depth, block_size, min(threads, -(-batch // lanes)))
+    return y[:, 0] if packed.vector else y
+
+
+@cache
+def _compiled(
+    cell: str, activation: str, dtype: FloatType, machine: Machine
+) -> tuple[CompiledFunction, int]:
+    code = StackWriter(cell, activation, dtype, machine).code
+    return CompiledFunction(code.finish(), machine), code.lanes
+
+
+class StackWriter:
+    """`values` is (tiles, 2, length, width, lanes): each layer reads one half and fills the other.
+
+    `scratch` is (2, width, lanes): a zero state, and an LSTM's memory.
+    """
+
+    def __init__(self, cell: str, activation: str, dtype: FloatType, machine: Machine) -> None:
+        vectors = 8 if activation == "relu" else 4
+        self.code = code = Code(ARRAYS, COUNTS, dtype, vectors * machine.lanes(dtype))
+        self._cell, self._activation = cell, activation
+        self._token_size = code.index((code["width"], code.lanes))
+        half = code.index((code["length"], self._token_size))
+        with code.loop(code["tiles"]) as tile, code.loop(code["layers"]) as layer:
+            odd = code.builder.and_(layer, code.index(1))
+            below = code.at(code["values"], (tile, 2, half), (odd, half))
+            above = code.at(code["values"], (tile, 2, half), half, (-1, odd, half))
+            self._layer(layer, below, above)
+
+    def _layer(self, layer: Value, below: Value, above: Value) -> None:
+        code, builder = self.code, self.code.builder
+        self._memory = code.at(code["scratch"], self._token_size)
+        if self._cell == "lstm":
+            with code.loop(code["width"]) as unit:
+                code.store(code.constant(0), self._memory, (unit, code.lanes))
+        backward = code.integer(code["backward"], layer)
+        first = code.index((backward, code.index(code["length"], -1), self._token_size))
+        stride = code.index(self._token_size, (-2, backward, self._token_size))
+        previous = code.variable(code["scratch"])
+        with code.loop(code["length"]) as turn:
+            self._token = code.at(below, first, (turn, stride))
+            self._previous = builder.load(previous)
+            state = code.at(above, first, (turn, stride))
+            with code.loop(code["width"]) as unit:
+                code.store(self._unit(layer, unit), state, (unit, code.lanes))
+            builder.store(state, previous)
+
+    def _unit(self, layer: Value, unit: Value) -> Value:
+        code, builder = self.code, self.code.builder
+        gates, width = GATES.get(self._cell, 1), code["width"]
+        rows = [code.index((layer, gates, width), (gate, width), unit) for gate in range(gates)]
+        if self._cell == "lstm":
+            enter, forget, candidate, show = map(self._total, rows)
+            kept = builder.fmul(sigmoid(code, forget), code.load(self._memory, (unit, code.lanes)))
+            memory = code.multiply_add(sigmoid(code, enter), tanh(code, candidate), kept)
+            code.store(memory, self._memory, (unit, code.lanes))
+            return builder.fmul(sigmoid(code, show), tanh(code, memory))
+        if self._cell == "gru":
+            reset, keep = (sigmoid(code, self._total(row)) for row in rows[:2])
+            recurrent = self._add_row(code.constant(0), code["A"], rows[2], self._previous)
+            candidate = tanh(code, code.multiply_add(reset, recurrent, self._drive(rows[2])))
+            kept = builder.fmul(keep, code.load(self._previous, (unit, code.lanes)))
+            return code.multiply_add(builder.fsub(code.constant(1), keep), candidate, kept)
+        activate = {"relu": Code.relu, "tanh": tanh, "sigmoid": sigmoid}[self._activation]
+        return activate(code, self._total(rows[0]))
+
+    def _drive(self, row: Value) -> Value:
+        code = self.code
+        total = self._add_row(code.constant(0), code["B"], row, self._token)
+        return code.builder.fadd(total, code.broadcast(code.number(code["bias"], row)))
+
+    def _total(self, row: Value) -> Value:
+        return self._add_row(self._drive(row), self.code["A"], row, self._previous)
+
+    def _add_row(self, initial: Value, matrix: Value, row: Value, operands: Value) -> Value:
+        """Most weights are zero, and a test is cheaper than a tile's worth of products."""
+        code, builder = self.code, self.code.builder
+        total = code.variable(initial)
+        with code.loop(code["width"]) as column:
+            weight = code.number(matrix, (row, code["width"]), column)
+            with builder.if_then(builder.fcmp_unordered("!=", weight, code.scalar(0))):
+                operand = code.load(operands, (column, code.lanes))
+                more = code.multiply_add(code.broadcast(weight), operand, builder.load(total))
+                builder.store(more, total)
+        return builder.load(total)

@@ -1,0 +1,67 @@
+"""Spread a batch over threads in blocks, with progress, and so that Ctrl-C stops it at once."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from rnnir import progress
+
+Job = Callable[[slice], Iterator[int]]
+"""Computes one block of the batch in short stretches, and yields the steps that each one took."""
+
+PROGRESS_REPORTS = 1000
+
+SECONDS_A_THREAD = 1e-3
+"""Starting a thread pays when it gets at least this much to do."""
+
+
+def threads_for(seconds: float) -> int:
+    """How many threads to give a job that would take one thread this long."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min(cores or 1, int(seconds / SECONDS_A_THREAD)))
+
+
+def run_blocks(job: Job, batch: int, steps: int, block_size: int, threads: int) -> None:
+    """Do the job for `batch` inputs of `steps` steps each. The calling thread takes a share."""
+    if not batch:
+        return
+    blocks = -(-batch // block_size)
+    threads = min(threads, batch)
+    blocks = min(batch, blocks + -blocks % threads)  # equal shares
+    waiting = iter(range(blocks))
+    taking, stop = threading.Lock(), threading.Event()
+
+    def next_block() -> int | None:
+        with taking:
+            return next(waiting, None)
+
+    def work(advance: progress.Advance) -> None:
+        unreported, report_at = 0, batch * steps // PROGRESS_REPORTS
+        try:
+            for block in iter(next_block, None):
+                start, end = block * batch // blocks, (block + 1) * batch // blocks
+                for taken in job(slice(start, end)):
+                    if stop.is_set():
+                        return
+                    unreported += taken * (end - start)
+                    if unreported > report_at:
+                        advance(unreported)
+                        unreported = 0
+            advance(unreported)
+        except BaseException:
+            stop.set()
+            raise
+
+    with progress.task("running", batch * steps) as advance:
+        if threads == 1:
+            work(advance)
+            return
+        with ThreadPoolExecutor(threads - 1) as pool:
+            try:
+                others = [pool.submit(work, advance) for _ in range(threads - 1)]
+                work(advance)
+                for other in others:
+                    other.result()
+            finally:
+                stop.set()
