@@ -4,19 +4,22 @@ from collections.abc import Iterable, Iterator
 
 from rnnir.ir import Graph, InputError, PassRecord, RnnirError, verify
 from rnnir.ir.errors import require_choice
+from rnnir.passes import merge_clocks, merge_equal, prune_zero_rows, remove_dead, repair_clocks
 from rnnir.passes.base import Pass
 
-PASSES: dict[str, Pass] = {entry.name: entry for entry in ()}
+_MODULES = (remove_dead, prune_zero_rows, merge_clocks, merge_equal, repair_clocks)
+PASSES: dict[str, Pass] = {module.PASS.name: module.PASS for module in _MODULES}
 
 Selection = str | Iterable[str]
-""""default", "none", or pass names, as a list or as one text with commas."""
+"""Either "default", "none", or pass names, as a list or as one text with commas."""
 
 
 def run_passes(graph: Graph, passes: Selection = "default") -> tuple[Graph, list[PassRecord]]:
-    records = []
-    for graph, record in each_pass(graph, passes):  # noqa: B007, B020
+    result, records = graph, []
+    for latest, record in each_pass(graph, passes):
+        result = latest
         records.append(record)
-    return graph, records
+    return result, records
 
 
 def each_pass(graph: Graph, passes: Selection = "default") -> Iterator[tuple[Graph, PassRecord]]:
@@ -25,9 +28,9 @@ def each_pass(graph: Graph, passes: Selection = "default") -> Iterator[tuple[Gra
     Named passes run once each. The default is every pass that applies, repeated until nothing
     changes; after the first round, only the runs that change something are reported.
     """
-    if not (isinstance(passes, str) and passes == "default"):
-        for entry in named_passes(passes):
-            graph, record = _run(entry, graph)
+    if (passes := checked(passes)) != "default":
+        for name in passes:
+            graph, record = _run(PASSES[name], graph)
             yield graph, record
         return
     chosen = [entry for entry in PASSES.values() if entry.applies(graph)]
@@ -40,19 +43,18 @@ def each_pass(graph: Graph, passes: Selection = "default") -> Iterator[tuple[Gra
         graph, runs = result, runs + 1
 
 
-def named_passes(passes: Selection) -> list[Pass]:
-    """The passes that a selection names, once each."""
+def checked(passes: Selection) -> Selection:
+    """The selection as "default" or as a list of known names."""
     if isinstance(passes, str):
-        if passes in ("default", "none"):
-            return list(PASSES.values()) if passes == "default" else []
-        passes = passes.replace(",", " ").split() or [passes]
+        if passes == "default":
+            return passes
+        passes = [] if passes == "none" else passes.replace(",", " ").split() or [passes]
     if not isinstance(passes, Iterable):
         raise InputError(f'passes must be "default", "none" or a list of names, not {passes!r}')
-    chosen = []
-    for name in passes:
+    names = list(passes)
+    for name in names:
         require_choice("pass", name, PASSES)
-        chosen.append(PASSES[name])
-    return chosen
+    return names
 
 
 def _run(entry: Pass, graph: Graph) -> tuple[Graph, PassRecord]:

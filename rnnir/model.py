@@ -1,7 +1,9 @@
 """What every network offers, whatever its shape: its graph, a file and a diagram."""
 
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
+
+from numpy.typing import DTypeLike
 
 from rnnir import storage
 from rnnir.files import PathLike
@@ -34,6 +36,35 @@ class Model:
     def save(self, path: PathLike) -> None:
         """Write a `.rnnir` file, which `rnnir.load` reads."""
         storage.save(path, self._graph, self._pass_records)
+
+    def to_dot(self, **options: Any) -> str:
+        """A diagram as DOT text. The options are `detail`, `depth` and `direction`."""
+        from rnnir.backends.dot import to_dot
+
+        return to_dot(self._graph, **options)
+
+    def draw(self, path: PathLike, **options: Any) -> None:
+        """Write a diagram as .dot, .svg, .png or .pdf, with the options of `to_dot`."""
+        from rnnir.drawing import draw
+
+        draw(self._graph, path, **options)
+
+    def export(self, path: PathLike, dtype: DTypeLike | None = None) -> None:
+        """Write the weights as .npz, .safetensors, .onnx, or .c with a header."""
+        from rnnir.exporting import export
+
+        export(self, path, dtype)
+
+    def to_torch(self, dtype: DTypeLike | None = None) -> Any:
+        """The network as a torch module."""
+        from rnnir.exporting import to_torch
+
+        return to_torch(self, dtype)
+
+    def _repr_html_(self) -> str:
+        from rnnir.drawing import notebook_html
+
+        return notebook_html(self)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Graph, tuple[PassRecord, ...]]]:
         """Pickle the graph alone: arrays and kernels are made again where they are needed."""

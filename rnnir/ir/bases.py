@@ -20,7 +20,9 @@ def substitute_affine(coefficients: Sequence[Q], scale: Q, offset: Q) -> list[Q]
     """The coefficients of p(scale·u + offset)."""
     if not offset:
         return [c * scale**n for n, c in enumerate(coefficients)]
-    numerators, denominator = _integers([c * offset**n for n, c in enumerate(coefficients)])
+    numerators, denominator = over_one_denominator(
+        [c * offset**n for n, c in enumerate(coefficients)]
+    )
     for start in range(len(numerators) - 1):  # Taylor's shift by 1
         for n in range(len(numerators) - 2, start - 1, -1):
             numerators[n] += numerators[n + 1]
@@ -29,7 +31,7 @@ def substitute_affine(coefficients: Sequence[Q], scale: Q, offset: Q) -> list[Q]
 
 def to_chebyshev(coefficients: Sequence[Q]) -> list[Q]:
     """Horner's rule, with 2u·T_n = T_(n+1) + T_|n-1|."""
-    numerators, denominator = _integers(coefficients)
+    numerators, denominator = over_one_denominator(coefficients)
     series = [numerators[-1]]
     for done, c in enumerate(reversed(numerators[:-1]), 1):
         raised, lowered = [0, 2 * series[0], *series[1:]], [*series[1:], 0, 0]
@@ -40,7 +42,7 @@ def to_chebyshev(coefficients: Sequence[Q]) -> list[Q]:
 
 def from_chebyshev(series: Sequence[Q]) -> list[Q]:
     """Clenshaw's recurrence, b_n = c_n + 2u·b_(n+1) - b_(n+2), on polynomials."""
-    numerators, denominator = _integers(series)
+    numerators, denominator = over_one_denominator(series)
     last: list[int] = []
     older: list[int] = []
     for n in reversed(range(len(numerators))):
@@ -49,6 +51,6 @@ def from_chebyshev(series: Sequence[Q]) -> list[Q]:
     return [Q(c, denominator) for c in last]
 
 
-def _integers(values: Sequence[Q]) -> tuple[list[int], int]:
+def over_one_denominator(values: Sequence[Q]) -> tuple[list[int], int]:
     denominator = gmpy2.lcm(*(value.denominator for value in values))
     return [value.numerator * (denominator // value.denominator) for value in values], denominator

@@ -18,6 +18,12 @@ Box = Sequence[Interval | None]
 _LONGEST_SEARCH = 2**40
 
 
+def peak(*bounds: Q | None) -> Q | None:
+    """The largest of these bounds, where None stands for no bound."""
+    known = [bound for bound in bounds if bound is not None]
+    return max(known) if len(known) == len(bounds) else None
+
+
 @dataclass(frozen=True, slots=True)
 class Promise:
     """What holds for one output.
@@ -50,11 +56,12 @@ class Promise:
 class Contract:
     """One promise for each output. No neuron ever exceeds max(state, gain·‖input‖∞).
 
+    `state` is None where some neuron grows without bound, as the staged schedule's counters do.
     The domain stands with the graph's inputs, since a graph without a contract may have one too.
     """
 
     promises: tuple[Promise, ...]
-    state: Q
+    state: Q | None
     gain: Q = ZERO
 
     @property
@@ -68,8 +75,8 @@ class Contract:
     def ticks_only(self) -> bool:
         return any(law.ticks_only for law in self.laws)
 
-    def state_on(self, box: Sequence[Interval]) -> Q:
-        return max([self.state, *(self.gain * interval.magnitude for interval in box)])
+    def state_on(self, box: Sequence[Interval]) -> Q | None:
+        return peak(self.state, *(self.gain * interval.magnitude for interval in box))
 
     def error_bound(self, t: int, box: Box) -> Q | None:
         """The largest error of any output from step t on, or None if it is unbounded.

@@ -32,19 +32,16 @@ class From:
 
 
 @dataclass(frozen=True, slots=True)
-class Composed:
-    """Theorem 15: at the tick 2^k - 2, each operand has run until 2^(k-1) - 2."""
+class Held:
+    """Lemma 31: the output is the one from the last tick before t."""
 
     def __call__(self, t: int) -> int | None:
         return next_tick(t) // 2 - 1 if t > 2 else None
 
 
 @dataclass(frozen=True, slots=True)
-class Held:
-    """Lemma 31: the output is the one from the last tick before t."""
-
-    def __call__(self, t: int) -> int | None:
-        return next_tick(t) // 2 - 1 if t > 2 else None
+class Composed(Held):
+    """Theorem 15: at a tick, and only then, each operand has run as far as the tick before."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +62,7 @@ class Epochs:
         return answered
 
 
-Rule = From | Composed | Held | Epochs
+Rule = From | Held | Composed | Epochs
 Pace = tuple[Rule, ...]
 
 

@@ -81,7 +81,8 @@ class _Reader:
     def _read_contract(self, word: str, rest: str) -> None:
         if word == "contract" and not self.contract:
             state, gain = _match(r"state (\S+) gain (\S+)", rest, "contract state N gain N")
-            self.contract = Contract((), _number(state), _number(gain))
+            bound = None if state == "unbounded" else _number(state)
+            self.contract = Contract((), bound, _number(gain))
         elif word == "promise" and self.contract:
             form = "promise span [LO, HI] lipschitz N"
             lo, hi, slope = map(_number, _match(rf"span {_INTERVAL} lipschitz (\S+)", rest, form))

@@ -36,7 +36,8 @@ def _lines(graph: Graph) -> Iterator[str]:
 
 
 def _contract(contract: Contract) -> Iterator[str]:
-    yield f"contract state {contract.state} gain {contract.gain}"
+    state = "unbounded" if contract.state is None else contract.state
+    yield f"contract state {state} gain {contract.gain}"
     for promise in contract.promises:
         yield f"promise span {_interval(promise.span)} lipschitz {promise.lipschitz}"
         if promise.carried.terms:

@@ -98,7 +98,7 @@ def _check_contract(graph: Graph, contract: Contract) -> None:
         named.update(promise.target.variables if promise.target else ())
         if not named <= inputs:
             raise InputError(f"the promise for output {index} names an unknown input")
-        bounds = [contract.state, contract.gain, promise.lipschitz, promise.span.radius]
+        bounds = [contract.state or 0, contract.gain, promise.lipschitz, promise.span.radius]
         bounds += [coefficient for _, coefficient in promise.error.terms] if promise.error else []
         if min(bounds) < 0:
             raise InputError(f"the promise for output {index} has a negative bound")

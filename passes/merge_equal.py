@@ -1,0 +1,60 @@
+"""Merge neurons with equal histories.
+
+Neurons start equal, at zero. They stay equal if they have the same bias and input weights, and the
+same total weight from each class of equal neurons. Partition refinement finds the coarsest such
+classes. Preserves the outputs, for any input sequence.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+from rnnir.ir import Graph, Neuron, Q
+from rnnir.ir.rational import ZERO
+from rnnir.passes.base import Pass, merge_groups
+
+
+def merge_equal(graph: Graph) -> Graph:
+    """Hopcroft's rule: of a class that splits, only the smaller parts need to split others."""
+    readers: dict[str, list[tuple[str, Q]]] = defaultdict(list)
+    for edge in graph.edges:
+        readers[edge.source].append((edge.target, edge.weight))
+
+    by_drive: dict[Hashable, set[str]] = defaultdict(set)
+    for neuron in graph.neurons:
+        by_drive[_drive(neuron)].add(neuron.name)
+    classes = list(by_drive.values())
+    class_of = {name: index for index, members in enumerate(classes) for name in members}
+    splitters = set(range(len(classes)))
+
+    while splitters:
+        received: dict[str, Q] = defaultdict(lambda: ZERO)
+        for source in classes[splitters.pop()]:
+            for target, weight in readers[source]:
+                received[target] += weight
+        touched: dict[int, dict[Q, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for name, weight in received.items():
+            if weight and len(classes[class_of[name]]) > 1:
+                touched[class_of[name]][weight].add(name)
+
+        for index, by_weight in touched.items():
+            parts = list(by_weight.values())
+            classes[index].difference_update(*parts)
+            if not classes[index]:
+                classes[index] = parts.pop()
+            fresh = range(len(classes), len(classes) + len(parts))
+            classes.extend(parts)
+            class_of.update((name, part) for part in fresh for name in classes[part])
+            family = {index, *fresh}
+            if index not in splitters:
+                family.remove(max(family, key=lambda part: len(classes[part])))
+            splitters |= family
+
+    return merge_groups(graph, classes)
+
+
+def _drive(neuron: Neuron) -> Hashable:
+    inputs = frozenset(term for term in neuron.update.terms.items() if term[0].is_input)
+    return neuron.update.bias, inputs
+
+
+PASS = Pass("merge-equal", merge_equal)

@@ -1,0 +1,67 @@
+"""From a polynomial to a network: read, construct, verify, shrink, lower."""
+
+import warnings
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from rnnir import precision, progress
+from rnnir.backends.arrays import FloatType, float_type
+from rnnir.constructions import powers, staged, subdivision
+from rnnir.constructions.problem import Problem
+from rnnir.frontend import Source, read_source
+from rnnir.ir import Graph, InputError, input_name, verify
+from rnnir.ir.errors import require_choice
+from rnnir.network import Network
+from rnnir.passes import Selection, checked
+
+STRATEGIES = ("staged", "subdivision", "paper")
+
+
+def compile(
+    source: Any,
+    domain: Any = None,
+    *,
+    strategy: str = "staged",
+    passes: Selection = "default",
+    dtype: DTypeLike = "float64",
+    rescale: bool = True,
+    order: str = "lowest-first",
+) -> Network:
+    """One ReLU RNN whose output tends to the polynomial as it runs.
+
+    source: an expression; coefficients in the given `order`; the `Path` of a coefficient file; a
+        numpy or sympy polynomial; or a list of polynomials, for several outputs.
+    domain: (lo, hi), or {name: (lo, hi)} for several variables. The default is [-1, 1], or a numpy
+        polynomial's own domain.
+    strategy: "staged" for the fewest neurons, "subdivision" for the fewest steps, or "paper".
+    passes: "default", "none", or a list of pass names.
+    dtype: the number type to tune for and to run in, "float64" or "float32".
+    rescale: False keeps the paper's printed scales on [-D, D].
+    """
+    require_choice("strategy", strategy, STRATEGIES)
+    if not rescale and strategy != "paper":
+        raise InputError(f"only the paper strategy can do without rescaling, not {strategy}")
+    number, passes = float_type(dtype), checked(passes)
+
+    read = read_source(source, domain, order)
+    for note in read.notes:
+        warnings.warn(note, stacklevel=2)
+    with progress.task("compiling"):
+        graph = _construct(_problem(read, number), strategy, rescale)
+        verify(graph)
+        net = Network(graph.with_attributes(strategy=strategy, dtype=number.name)).optimize(passes)
+        net.to_csr()  # refuses weights that the number type cannot hold
+    return net
+
+
+def _problem(source: Source, dtype: FloatType) -> Problem:
+    names = {label: input_name(index) for index, label in enumerate(source.variables)}
+    targets = tuple(polynomial.rename(names) for polynomial in source.polynomials)
+    return Problem(targets, source.variables, source.domain, precision.epsilon(dtype))
+
+
+def _construct(problem: Problem, strategy: str, rescale: bool) -> Graph:
+    if strategy == "paper":
+        return powers.build(problem, rescale)
+    return staged.build(problem) if strategy == "staged" else subdivision.build(problem)

@@ -1,0 +1,1 @@
+"""Constructions: from a polynomial on a domain to a graph with a contract."""

@@ -1,0 +1,130 @@
+"""Try many circuits of squarings for the targets, and keep the smallest that is accurate.
+
+Rounding scales with a plan's *spread*, the sum of the weights in an output's form. Plans in the
+Chebyshev basis keep it near max|p|. Plans in any other basis may not, so they must show that it is.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import permutations, product
+
+from rnnir.constructions import recipes
+from rnnir.constructions.circuit import Circuit, Plan
+from rnnir.constructions.recipes import Powers, Recipe
+from rnnir.constructions.series import Series
+from rnnir.ir import Affine, Q
+from rnnir.ir.bases import substitute_affine, to_chebyshev
+from rnnir.ir.rational import magnitude_sum
+
+_ALLOWED_SPREAD = 2
+"""How many times the Chebyshev plan's spread another plan may have and still count as accurate."""
+
+
+def best_plan(
+    targets: Sequence[Series], size: Callable[[Plan], int], ceiling: int | None, epsilon: Q
+) -> Plan:
+    """The accurate plan of least size, and among those the one with the fewest stages.
+
+    To get under `ceiling`, a plan may give up as much as a quarter of the number type's digits.
+    """
+
+    def smallest(plans: Iterable[Plan]) -> Plan:
+        return min(plans, key=lambda plan: (size(plan), plan.stages))
+
+    names = sorted({name for target in targets for name in target.chebyshev.variables})
+    if len(names) == 1:
+        (name,) = names
+        trusted = smallest(_chebyshev_plans(targets, name))
+        others = [*_monomial_plans(targets), *_quartic_plans(targets, name)]
+        others += _factored_plans(targets, name)
+    else:
+        trusted = _nested_plan(targets, names, smallest)
+        others = list(_monomial_plans(targets))
+
+    def loss(plan: Plan) -> Q:
+        pairs = zip(plan.outputs, trusted.outputs, strict=True)
+        return max((a.weight_sum / b.weight_sum for a, b in pairs if b.terms), default=Q(0))
+
+    best = smallest([trusted, *(plan for plan in others if loss(plan) <= _ALLOWED_SPREAD)])
+    if ceiling is not None and size(best) > ceiling:
+        under = [
+            plan for plan in others if size(plan) <= ceiling and loss(plan) ** 4 * epsilon <= 1
+        ]
+        return min(under, key=loss, default=best)
+    return best
+
+
+def _recipes(degree: int) -> Iterator[Recipe]:
+    """Term by term, and in blocks of each size near √N. Folding needs three blocks to pay."""
+    root = math.isqrt(degree)
+    yield Circuit.series
+    for k in range(2, min(degree, 4 * root + 5)):
+        yield partial(recipes.blocks, k=k)
+        if root // 2 <= k <= 2 * root and degree > 3 * k:
+            yield partial(recipes.folded_blocks, k=k)
+
+
+def _chebyshev_plans(targets: Sequence[Series], name: str) -> Iterator[Plan]:
+    """If only every g-th coefficient is nonzero, as in even polynomials, T_g can be the variable."""
+    series = [target.chebyshev.dense() for target in targets]
+    common = math.gcd(*(n for c in series for n in range(len(c)) if c[n]))
+    for stride in sorted({1, math.gcd(common, 2), common}):
+        strided = [c[::stride] for c in series]
+        for recipe in _recipes(max(map(len, strided)) - 1):
+            circuit = Circuit()
+            u = circuit.chebyshev(stride, Affine.read(name, 0))
+            yield circuit.plan([recipe(circuit, c, u) for c in strided])
+
+
+def _factored_plans(targets: Sequence[Series], name: str) -> Iterator[Plan]:
+    """p = p(0) + u^a·q(u^g), with q in the Chebyshev basis on the range of u^g."""
+    series = [target.monomial.dense() for target in targets]
+    exponents = {n for c in series for n in range(1, len(c)) if c[n]}
+    for a in (0, min(exponents)):
+        g = math.gcd(*(n - a for n in exponents))
+        if g == 0 or (a, g) in ((0, 1), (1, 1), (0, 2)):  # no better than the other plans
+            continue
+        scale, offset = (Q(1), Q(0)) if g % 2 else (Q(1, 2), Q(1, 2))
+        cofactors = [[Q(0), *c[1:]][a::g] or [Q(0)] for c in series]
+        cofactors = [to_chebyshev(substitute_affine(q, scale, offset)) for q in cofactors]
+        for recipe, balanced in product(_recipes(max(map(len, cofactors)) - 1), (False, True)):
+            circuit = Circuit()
+            powers = Powers(circuit, balanced)
+            w, factor = (powers.power(name, g) - offset) / scale, powers.power(name, a)
+            yield circuit.plan(
+                [
+                    c[0] + circuit.product(recipe(circuit, q, w), magnitude_sum(q), factor)
+                    for c, q in zip(series, cofactors, strict=True)
+                ]
+            )
+
+
+def _monomial_plans(targets: Sequence[Series]) -> Iterator[Plan]:
+    for balanced in (False, True):
+        circuit = Circuit()
+        powers = Powers(circuit, balanced)
+        yield circuit.plan([powers.polynomial(target.monomial) for target in targets])
+
+
+def _quartic_plans(targets: Sequence[Series], name: str) -> Iterator[Plan]:
+    if max(target.chebyshev.degree for target in targets) == 4:
+        circuit, u = Circuit(), Affine.read(name, 0)
+        series = (target.chebyshev.dense() for target in targets)
+        yield circuit.plan([recipes.completed_square(circuit, c, u) for c in series])
+
+
+def _nested_plan(
+    targets: Sequence[Series], names: Sequence[str], smallest: Callable[[Iterable[Plan]], Plan]
+) -> Plan:
+    """First choose the order of the variables, then the recipe for each single variable."""
+
+    def plan(order: Sequence[str], recipe: Recipe) -> Plan:
+        circuit = Circuit()
+        return circuit.plan([recipes.nested(circuit, t.chebyshev, order, recipe) for t in targets])
+
+    orders = list(permutations(names)) if len(names) <= 4 else [tuple(names), tuple(names[::-1])]
+    plans = [plan(order, Circuit.series) for order in orders]
+    order = orders[plans.index(smallest(plans))]
+    degree = max((n for t in targets for term in t.chebyshev.terms for _, n in term), default=0)
+    return smallest(plan(order, recipe) for recipe in _recipes(degree))

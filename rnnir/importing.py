@@ -1,0 +1,146 @@
+"""Networks from elsewhere: anyone's five arrays, `.npz` files and `.rnnir` files."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse
+
+from rnnir import points, storage
+from rnnir.files import PathLike, as_path, read_bytes
+from rnnir.frontend import read_interval, read_number
+from rnnir.ir import Affine, Block, Graph, Input, InputError, Neuron, Q, Ref, input_name, verify
+from rnnir.ir.rational import ZERO
+from rnnir.network import Network
+
+if TYPE_CHECKING:
+    from rnnir.narrow import NarrowNetwork
+
+MAX_IMPORTED_WEIGHTS = 5_000_000
+MAX_NPZ_BYTES = 2**31 + 2**27
+"""Unpacked. It has room for the largest network that can be exported dense."""
+
+_ARRAYS = ("A_h", "A_x", "b_h", "A_o", "b_o")
+
+
+def from_weights(A_h: Any, A_x: Any, b_h: Any, A_o: Any, b_o: Any, domain: Any = None) -> Network:
+    """The network h[t] = relu(A_h h[t-1] + A_x x[t] + b_h), y[t] = A_o h[t] + b_o.
+
+    The matrices are dense or scipy sparse, and their values are kept exactly. `domain` is
+    (lo, hi), or {name: (lo, hi)} for several inputs; by default any finite input is allowed.
+    """
+    given = dict(zip(_ARRAYS, (A_h, A_x, b_h, A_o, b_o), strict=True))
+    arrays = {name: _array(name, value) for name, value in given.items()}
+    m, d = _check_shapes({name: array.shape for name, array in arrays.items()})
+
+    names = [f"imported/n{index}" for index in range(m)]
+    recurrent = _rows("A_h", arrays["A_h"], [Ref(name, 1) for name in names])
+    driven = _rows("A_x", arrays["A_x"], [Ref(input_name(j), 0) for j in range(d)])
+    read = _rows("A_o", arrays["A_o"], [Ref(name, 0) for name in names])
+    neurons = tuple(
+        Neuron(name, Affine(own | fed, bias))
+        for name, own, fed, bias in zip(names, recurrent, driven, _bias("b_h", arrays), strict=True)
+    )
+    graph = Graph(
+        inputs=_inputs(domain, d),
+        blocks=(Block("imported", "imported", neurons),) if neurons else (),
+        outputs=tuple(map(Affine, read, _bias("b_o", arrays))),
+    )
+    verify(graph)
+    single = all(array.dtype == np.float32 for array in arrays.values())
+    return Network(graph.with_attributes(dtype="float32" if single else "float64"))
+
+
+def load(path: PathLike, domain: Any = None) -> "Network | NarrowNetwork":
+    """The network in a `.rnnir` file, or in an `.npz` of the five arrays, with this domain."""
+    if as_path(path).suffix.lower() == ".npz":
+        return from_weights(**_read_npz(path), domain=domain)
+    if domain is not None:
+        raise InputError(f"{path} holds its own domain, so it takes no other")
+    graph, records = storage.load(path)
+    if graph.attribute("family") == "narrow":
+        from rnnir.narrow import NarrowNetwork
+
+        return NarrowNetwork(graph, records)
+    return Network(graph, records)
+
+
+def _read_npz(path: PathLike) -> dict[str, Any]:
+    stream = io.BytesIO(read_bytes(path, MAX_NPZ_BYTES))
+    try:
+        with np.lib.npyio.NpzFile(stream) as archive:
+            if missing := [name for name in _ARRAYS if name not in archive]:
+                raise ValueError(f"it lacks {', '.join(missing)}")
+            assert archive.zip
+            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_NPZ_BYTES:
+                raise ValueError(f"it unpacks past the limit of {MAX_NPZ_BYTES // 2**20:,} MiB")
+            return {name: archive[name] for name in _ARRAYS}
+    except zipfile.BadZipFile:
+        raise InputError(f"{path} is truncated, damaged or not an .npz file") from None
+    except (ValueError, EOFError, OSError, RuntimeError, MemoryError, zlib.error) as error:
+        raise InputError(f"cannot read the five arrays from {path}: {error}") from None
+
+
+def _array(name: str, value: Any) -> Any:
+    if scipy.sparse.issparse(value):
+        return value if name.startswith("A") else value.toarray()
+    try:
+        array = np.asarray(value)
+        return array if array.dtype.kind in "fiu" else points.as_array(value, exact=True)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"{name} is not an array of real numbers: {error}") from None
+
+
+def _check_shapes(shapes: Mapping[str, tuple[int, ...]]) -> tuple[int, int]:
+    """Return the number of neurons and of inputs."""
+    for name, shape in shapes.items():
+        if len(shape) != (rank := 2 if name.startswith("A") else 1):
+            raise InputError(f"{name} has the shape {shape}, but must be {rank}-dimensional")
+    m, d, outputs = shapes["A_h"][0], shapes["A_x"][1], shapes["A_o"][0]
+    wanted = {"A_h": (m, m), "A_x": (m, d), "b_h": (m,), "A_o": (outputs, m), "b_o": (outputs,)}
+    for name, shape in wanted.items():
+        if shapes[name] != shape:
+            raise InputError(
+                f"mismatched shapes: {name} has {shapes[name]}, but needs {shape} "
+                f"beside A_h {shapes['A_h']} and A_o {shapes['A_o']}"
+            )
+    return m, d
+
+
+def _rows(name: str, matrix: Any, columns: list[Ref]) -> list[dict[Ref, Q]]:
+    sparse = scipy.sparse.issparse(matrix)
+    if (count := matrix.nnz if sparse else np.count_nonzero(matrix)) > MAX_IMPORTED_WEIGHTS:
+        raise InputError(
+            f"{name} has {count:,} non-zeros, past the limit of {MAX_IMPORTED_WEIGHTS:,}"
+        )
+    at = scipy.sparse.coo_array(matrix).coords if sparse else np.nonzero(matrix)
+    values = scipy.sparse.coo_array(matrix).data if sparse else matrix[at]
+    rows: list[dict[Ref, Q]] = [{} for _ in range(matrix.shape[0])]
+    for i, j, weight in zip(at[0].tolist(), at[1].tolist(), _exact(name, values), strict=True):
+        rows[i][columns[j]] = rows[i].get(columns[j], ZERO) + weight
+    return rows
+
+
+def _bias(name: str, arrays: Mapping[str, Any]) -> list[Q]:
+    return _exact(name, arrays[name])
+
+
+def _exact(name: str, values: Any) -> list[Q]:
+    try:
+        return list(map(cache(read_number), values.tolist()))
+    except InputError as error:
+        raise InputError(f"in {name}: {error}") from None
+
+
+def _inputs(domain: Any, count: int) -> tuple[Input, ...]:
+    if domain is None:
+        labels = ["x"] if count == 1 else [f"x{number}" for number in range(1, count + 1)]
+        return tuple(map(Input, labels))
+    named = domain if isinstance(domain, Mapping) else {"x": domain}
+    if len(named) != count:
+        raise InputError(f"A_x has {count} inputs, so the domain must name one interval for each")
+    return tuple(Input(str(label), read_interval(ends)) for label, ends in named.items())
