@@ -1,0 +1,205 @@
+"""Approximate a function of sequences, in the sup norm or an Lᵖ norm."""
+
+import itertools
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from rnnir.backends.arrays import Floats
+from rnnir.frontend import read_number
+from rnnir.ir import InputError
+from rnnir.ir.errors import require_integer
+from rnnir.ir.rational import show, to_float
+from rnnir.narrow import copying, lookup
+from rnnir.narrow.fitting import MAX_PARAMETERS, Fitter, most_neurons
+from rnnir.narrow.grid import Grid
+from rnnir.narrow.network import NarrowNetwork
+from rnnir.narrow.target import Function, Target, read_target
+from rnnir.narrow.task import Task, depth_limit, read_task
+
+SAMPLES = 4_096
+"""A finished network is measured on this many fresh sequences."""
+
+_FIT_GOAL = 0.9
+_SUP_MARGIN = 0.95
+"""Fitting aims at the first share of the tolerance, and the network must meet the second."""
+
+_STANDARD_ERRORS = 4
+"""A sampled Lᵖ error must lie this many standard errors under the tolerance."""
+
+
+def approximate(
+    f: Function,
+    *,
+    length: int,
+    dx: int = 1,
+    dy: int = 1,
+    domain: Any = (-1, 1),
+    tol: float | None = 1e-2,
+    cell: str = "rnn",
+    activation: str = "tanh",
+    norm: str | float = "sup",
+    seed: int = 0,
+    method: str | None = None,
+    neurons: int | None = None,
+    bits: int | None = None,
+    zero_outside: bool = False,
+) -> NarrowNetwork:
+    """A network within `tol` of f on samples, or an error that gives the best that was reached.
+
+    f maps arrays (batch, length, dx) to (batch, length, dy), or to (batch, dy) for a vector output.
+    With `norm="sup"`, each time gets a fitted MLP of `neurons`, copied by `method` as in
+    `from_mlps`. With a number p, `tol` bounds the worst time's (mean |error|^p)^(1/p), and the
+    network looks f up on a grid of `bits` a coordinate; `zero_outside` makes it zero outside the
+    domain. `neurons` and `bits` grow as needed unless they are given, and then `tol` may be None.
+    """
+    task = read_task(dx, dy, length, domain, cell, activation)
+    generator = np.random.default_rng(require_integer("seed", seed, 0))
+    power, tolerance = _read_norm(norm), _read_tolerance(tol)
+    if power is None:
+        _refuse_unused('a number for norm, not "sup"', bits=bits, zero_outside=zero_outside or None)
+    else:
+        _refuse_unused('norm="sup"', method=method, neurons=neurons)
+    if tol is None and neurons is None and bits is None:
+        raise InputError("without a tolerance, give neurons= for the sup norm or bits= for another")
+    if zero_outside and activation != "relu":
+        raise InputError('zero_outside needs activation="relu", and cell="rnn" or "brnn"')
+
+    target = read_target(f, task, generator)
+    if power is None:
+        return _fit_and_copy(target, tolerance, method, neurons, generator)
+    return _look_up(target, tolerance, power, bits, zero_outside, generator)
+
+
+def _read_norm(norm: object) -> float | None:
+    if isinstance(norm, str | float) and str(norm) in ("sup", "inf"):
+        return None
+    try:
+        if 1 <= (power := read_number(norm)) <= 1000:
+            return to_float(power)
+    except InputError:
+        pass
+    raise InputError(f'norm must be "sup" or a number from 1 to 1000, not {norm!r}')
+
+
+def _read_tolerance(tol: object) -> float:
+    if tol is None:
+        return math.inf
+    if (tolerance := read_number(tol)) <= 0:
+        raise InputError(f"the tolerance must be positive, not {show(tolerance)}")
+    return max(to_float(tolerance), sys.float_info.min)
+
+
+def _refuse_unused(needed: str, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"{name} needs {needed}")
+
+
+def _missed(tolerance: float, best: float, how: str) -> InputError:
+    spare = ", too close to be sure of on other points" if best <= tolerance else ""
+    reached = f"the best error reached is {best:.3g}{spare}"
+    return InputError(f"the tolerance {tolerance:g} was not met: {reached}, {how}")
+
+
+def _errors(net: NarrowNetwork, target: Target, unit: Floats) -> Floats:
+    """The error (batch, times) in the worst coordinate, from running the network."""
+    wanted = target(unit)
+    outputs = net.run(target.task.from_unit(unit)).reshape(wanted.shape)
+    errors: Floats = np.abs(outputs - wanted).max(axis=2)
+    return errors
+
+
+def _fit_and_copy(
+    target: Target,
+    tolerance: float,
+    method: str | None,
+    neurons: int | None,
+    generator: np.random.Generator,
+) -> NarrowNetwork:
+    task = target.task
+    method = copying.choose_method(task, method)
+    sizes = _sizes(task, method, neurons)
+    target.require_learnable(generator)
+    goal = _FIT_GOAL * tolerance if tolerance < math.inf else 0
+    fitter, fits = Fitter(target, generator), []
+    for time in reversed(task.times):  # the hardest first, so that a failure comes early
+        fit = fitter.fit(time, sizes, goal)
+        if fit.error > _SUP_MARGIN * tolerance:
+            hint = "a function with jumps needs an Lp norm"
+            if task.activation == "relu":
+                hint = f"tanh fits smooth functions far better, and {hint}"
+            how = f"with {len(fit.mlp.b)} neurons at time {time}; {hint}"
+            raise _missed(tolerance, fit.error, how)
+        fits.append(fit)
+
+    net = copying.copy(task, [fit.mlp for fit in reversed(fits)], method)
+    unit = np.concatenate([task.sample(generator, SAMPLES), *(fit.worst for fit in fits)])
+    error = float(_errors(net, target, unit).max())
+    if not error <= _SUP_MARGIN * tolerance:
+        how = f"after rounding in the {method} copy with {task.activation}"
+        raise _missed(tolerance, error, how)
+    return net._with_error(error)
+
+
+def _sizes(task: Task, method: str, neurons: int | None) -> list[int]:
+    """The numbers of neurons to try, within the limits of the depth and of the fitter."""
+    least = 2 if neurons is None else require_integer("neurons", neurons, 1)
+    copying.require_room(task, [least] * len(task.times), method)
+    if least > (most := most_neurons(task)):
+        raise InputError(
+            f"the fitter trains at most {MAX_PARAMETERS:,} weights, which is {most} neurons for "
+            f"these shapes: train larger MLPs elsewhere, and copy them with from_mlps"
+        )
+    if neurons is not None:
+        return [least]
+    doubling = sorted({min(2**power, most) for power in range(1, most.bit_length() + 1)})
+    limit = depth_limit(copying.widest(task))
+    return [n for n in doubling if copying.depth(task, [n] * len(task.times), method) <= limit]
+
+
+def _look_up(
+    target: Target,
+    tolerance: float,
+    power: float,
+    bits: int | None,
+    zero_outside: bool,
+    generator: np.random.Generator,
+) -> NarrowNetwork:
+    """Refine the grid until f at the centres of the cells is close enough, and build that one."""
+    task, best = target.task, math.inf
+    fewest = 1 if bits is None else require_integer("bits", bits, 1, 64)
+    lookup.require_room(Grid(task, fewest))
+    target.require_learnable(generator)
+    for count in itertools.count(fewest) if bits is None else [fewest]:
+        grid = Grid(task, count)
+        try:
+            lookup.require_room(grid)
+        except InputError as refusal:
+            how = f"with bits={count - 1}; with more, {refusal}"
+            raise _missed(tolerance, best, how) from None
+        unit = generator.random((SAMPLES, task.length, task.dx))
+        gaps = np.abs(target(grid.centres(unit)) - target(unit)).max(axis=2)
+        error, ceiling = _norm(gaps, power)
+        if ceiling <= tolerance:
+            graph = lookup.build(
+                grid, target, max(error, 0 if bits else tolerance) / 4, zero_outside
+            )
+            net = NarrowNetwork(task.describe(graph, norm=f"{power:g}", method="lookup"))
+            fresh = generator.random(unit.shape)
+            error, ceiling = _norm(_errors(net, target, fresh), power)
+            if ceiling <= tolerance:
+                return net._with_error(error)
+        best = min(best, error)
+    raise _missed(tolerance, best, f"with bits={bits}")
+
+
+def _norm(errors: Floats, power: float) -> tuple[float, float]:
+    """The worst time's Lᵖ norm of errors (batch, times), and a ceiling that allows for chance."""
+    scale = errors.max() or 1.0
+    powers = (errors / scale) ** power
+    mean, spread = powers.mean(axis=0), powers.std(axis=0) / math.sqrt(len(errors))
+    ceiling = mean + _STANDARD_ERRORS * spread
+    return float(scale * mean.max() ** (1 / power)), float(scale * ceiling.max() ** (1 / power))

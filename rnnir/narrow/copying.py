@@ -1,0 +1,131 @@
+"""Copy shallow networks into a deep narrow one, by a method that suits their length."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rnnir.ir import InputError
+from rnnir.ir.errors import require_choice
+from rnnir.narrow import accumulation, borrowed, clocked, delay_line, linear_sum, timed
+from rnnir.narrow.mlp import MLP, evaluate, read_mlps
+from rnnir.narrow.network import NarrowNetwork
+from rnnir.narrow.task import Task, require_depth
+
+_BY_NEURON: dict[str, accumulation.Method] = {
+    "delay-line": delay_line,
+    "borrowed": borrowed,
+    "linear-sum": linear_sum,
+}
+METHODS = (*_BY_NEURON, "time-dependent")
+
+LONGEST = {
+    "linear-sum": {"relu": 22, "tanh": 22, "sigmoid": 12},
+    "time-dependent": {"relu": 11, "tanh": 6, "sigmoid": 6},
+    "time-dependent, looking ahead": {"relu": 6, "tanh": 3, "sigmoid": 3},
+}
+"""The lengths up to which the paper's sums, which cancel, copy typical MLPs to within 1e-4."""
+
+LONGEST_PRINTED_SUM = {"rnn": 12, "brnn": 7}
+"""The same, for time-dependent weights before they are lowered."""
+
+MAX_COPY_ERROR = 1e-3
+"""A copy that errs by more than this share of the MLPs' outputs is refused."""
+
+MAX_TIMED_WEIGHTS = 2**27
+
+_CHECKS = 128
+
+
+def from_mlps(
+    mlps: MLP | Iterable[MLP],
+    *,
+    cell: str = "rnn",
+    activation: str = "tanh",
+    domain: Any = (-1, 1),
+    method: str | None = None,
+    length: int | None = None,
+) -> NarrowNetwork:
+    """Copy one MLP for each output time, or a lone MLP over `length` tokens for a vector output.
+
+    `activation` is that of the MLPs and of the copy. `domain` is one interval, or one for each
+    coordinate of a token. `method` is "delay-line", "borrowed", "linear-sum" or "time-dependent".
+    The default is the delay line, or "borrowed" for a vector, where the paper's bound is tighter.
+    """
+    task, listed = read_mlps(mlps, length, domain, cell, activation)
+    method = choose_method(task, method)
+    net = copy(task, listed, method)
+    x = task.from_unit(task.sample(np.random.default_rng(0), _CHECKS))
+    wanted = evaluate(task, listed, x)
+    error = np.abs(net.run(x) - wanted).max()
+    size = max(np.abs(wanted).max(), *(np.abs(mlp.V).max(initial=0) for mlp in listed))
+    if not error <= MAX_COPY_ERROR * size:
+        cure = 'method="delay-line"' if method != "delay-line" else "smaller weights or domain"
+        raise InputError(
+            f"in float64 the {method} copy of these MLPs errs by {error:.2g}: use {cure}"
+        )
+    return net._with_error(error)
+
+
+def time_dependent(
+    mlps: Iterable[MLP], *, cell: str = "rnn", activation: str = "tanh", stable: bool = True
+) -> timed.TimeDependentNetwork:
+    """Copy one MLP for each time into the paper's TRNN, or its TBRNN for `cell="brnn"`.
+
+    The sums are those of Lemmas 11 and 19: as printed, or `stable` at any length.
+    """
+    require_choice("cell with time-dependent weights", cell, LONGEST_PRINTED_SUM)
+    if isinstance(mlps, MLP):
+        raise InputError("time-dependent weights need a list with one MLP for each time")
+    task, listed = read_mlps(mlps, None, (-1, 1), cell, activation)
+    if not stable and task.length > LONGEST_PRINTED_SUM[cell]:
+        raise InputError(
+            f"the printed sums lose their accuracy past the length {LONGEST_PRINTED_SUM[cell]}, "
+            f"and the length is {task.length}: use stable=True"
+        )
+    layers = timed.depth(task, max(len(mlp.b) for mlp in listed))
+    if (size := 2 * layers * task.length * (task.dx + task.dy + 1) ** 2) > MAX_TIMED_WEIGHTS:
+        raise InputError(
+            f"the network would have {layers:,} layers and about {size:,} weights, past the limit "
+            f"of {MAX_TIMED_WEIGHTS:,}: use fewer neurons or a shorter sequence"
+        )
+    return timed.build(task, listed, stable)
+
+
+def choose_method(task: Task, method: str | None) -> str:
+    if method is None:
+        return "borrowed" if task.vector else "delay-line"
+    require_choice("method", method, METHODS)
+    row = f"{method}, looking ahead" if method == "time-dependent" and task.looks_ahead else method
+    if row in LONGEST and task.length > (longest := LONGEST[row][task.activation]):
+        raise InputError(
+            f"with {task.activation}, the method {method} loses its accuracy past the length "
+            f'{longest}, and the length is {task.length}: use method="borrowed", which is as '
+            'narrow, or "delay-line"'
+        )
+    return method
+
+
+def depth(task: Task, neurons: Sequence[int], method: str) -> int:
+    if method in _BY_NEURON:
+        return accumulation.depth(task, neurons, _BY_NEURON[method])
+    return clocked.depth(task, max(neurons))
+
+
+def widest(task: Task) -> int:
+    return task.dx + task.dy + 3
+
+
+def require_room(task: Task, neurons: Sequence[int], method: str) -> None:
+    shallower = ', or method="delay-line"' if method != "delay-line" else ""
+    advice = f"use fewer neurons or a shorter sequence{shallower}"
+    require_depth(depth(task, neurons, method), widest(task), advice)
+
+
+def copy(task: Task, mlps: Sequence[MLP], method: str) -> NarrowNetwork:
+    require_room(task, [len(mlp.b) for mlp in mlps], method)
+    if method in _BY_NEURON:
+        graph = accumulation.build(task, mlps, _BY_NEURON[method])
+    else:
+        graph = clocked.build(task, mlps)
+    return NarrowNetwork(task.describe(graph, norm="sup", method=method))
