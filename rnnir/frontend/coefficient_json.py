@@ -1,0 +1,94 @@
+"""Coefficients in JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from rnnir.frontend.domains import read_interval
+from rnnir.frontend.labels import (
+    COEFFICIENT_NAME,
+    POWER_NAME,
+    from_labels,
+    is_label,
+)
+from rnnir.frontend.lists import (
+    ORDERS,
+    Reading,
+    from_coefficients,
+    read_coefficients,
+)
+from rnnir.frontend.numerals import is_number_text
+from rnnir.frontend.spelling import quoted
+from rnnir.frontend.tables import uncommented
+from rnnir.ir import InputError
+from rnnir.ir.errors import require_choice
+
+
+def load_json(text: str) -> Any:
+    """Numbers stay text, so that decimals stay exact."""
+    lines = (line if uncommented(line).strip() else "" for line in text.split("\n"))
+    try:
+        return json.loads(
+            "\n".join(lines),
+            parse_float=str,
+            parse_int=str,
+            parse_constant=str,
+            object_pairs_hook=lambda pairs: dict(_distinct(pairs)),
+        )
+    except json.JSONDecodeError as error:
+        raise InputError(f"line {error.lineno:,} is not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise InputError("its JSON is nested too deeply for a list of coefficients") from None
+
+
+def _distinct(pairs: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    seen = set()
+    for written, value in pairs:
+        key = written.strip().lower()
+        if key in seen:
+            raise InputError(f"the key {quoted(written)} is repeated")
+        seen.add(key)
+        yield key, value
+
+
+def read_json(text: str, order: str) -> Reading:
+    data = load_json(text)
+    if not isinstance(data, dict) or all(is_number_text(key) or is_label(key) for key in data):
+        return _json_coefficients(data, order)
+    coefficients = _field(data, COEFFICIENT_NAME, "coefficients")
+    if "window" in data or data.get("basis", "power") not in ("power", "monomial"):
+        raise InputError("only powers of x are read from JSON: pass a numpy series from Python")
+    if not is_number_text(str(data.get("order", 0))):  # "order": 3 states the degree
+        order = data["order"]
+        require_choice("order", order, ORDERS)
+    for key, powers in data.items():
+        if POWER_NAME.fullmatch(key) and isinstance(powers, list):
+            if not isinstance(coefficients, list) or len(powers) != len(coefficients):
+                raise InputError(f"{quoted(key)} and the coefficients must be equally long lists")
+            coefficients = [{"power": n, "c": c} for n, c in zip(powers, coefficients, strict=True)]
+    domain = read_interval(data["domain"]) if "domain" in data else None
+    return replace(_json_coefficients(coefficients, order), domain=domain)
+
+
+def _json_coefficients(data: Any, order: str) -> Reading:
+    """A list of numbers, a list of records, or an object from powers to numbers."""
+    if isinstance(data, dict):
+        powers, values = list(data), list(data.values())
+    elif not isinstance(data, list):
+        raise InputError(f"the coefficients must be a list, not {quoted(data)}")
+    elif data and all(isinstance(record, dict) for record in data):
+        powers = [_field(record, POWER_NAME, "power") for record in data]
+        values = [_field(record, COEFFICIENT_NAME, "coefficient") for record in data]
+    else:
+        return from_coefficients(read_coefficients(data), order)
+    labels = [(f"entry {place:,}", str(power)) for place, power in enumerate(powers, 1)]
+    return from_labels(labels, read_coefficients(values))
+
+
+def _field(record: dict[str, Any], pattern: re.Pattern[str], name: str) -> Any:
+    keys = [name] if name in record else [key for key in record if pattern.fullmatch(key)]
+    if len(keys) != 1:
+        raise InputError(f'expected one key "{name}" among {quoted(list(record))}')
+    return record[keys[0]]

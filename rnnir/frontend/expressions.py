@@ -1,0 +1,59 @@
+"""From text to a syntax tree: tokens, then names, then the grammar."""
+
+import re
+from collections.abc import Collection
+
+from rnnir.frontend import limits
+from rnnir.frontend.grammar import Grammar
+from rnnir.frontend.names import resolve_names, split_definition
+from rnnir.frontend.spelling import plain, refusal
+from rnnir.frontend.syntax import Expression
+from rnnir.frontend.tokens import tokenize
+from rnnir.ir import InputError
+
+_TREND_NUMBER = r"[0-9]+(?:[.,][0-9]+)?(?:E[-+][0-9]+)?"
+_TREND_TERM = rf"(?:(?:{_TREND_NUMBER} ?)?x(?:\^?[2-9]|[²³⁴⁵⁶⁷⁸⁹])?|{_TREND_NUMBER})"
+_TREND_LINE = re.compile(
+    rf"(?:y|f\(x\)) ?= ?(?P<sum>(?:- ?)?{_TREND_TERM}(?: ?[-+] ?{_TREND_TERM}){{0,9}})"
+    rf"(?:\s*R[²2] ?= ?{_TREND_NUMBER})?"
+)
+
+
+def parse(text: str, declared: Collection[str] = (), is_function: bool = False) -> Expression:
+    """`declared` are the names that the domain gives. In a function, e is Euler's number."""
+    if not text.strip():
+        raise InputError("the expression is empty: write one such as 1 - 2x + 3x^4")
+    limits.require_within(limits.MAX_SOURCE_BYTES, len(text), "the text has {} characters")
+    text, notes = _respell_trend_line(text, declared)
+    most = limits.MAX_FUNCTION_TOKENS if is_function else limits.MAX_TOKENS
+    body, parameters = split_definition(tokenize(text, declared, most), text)
+    known = {*declared, *parameters}
+    tokens = resolve_names(body, text, known, e_is_constant=is_function)
+    grammar = Grammar(text)
+    root = grammar.parse(tokens)
+
+    used = [token for token in tokens if token.kind == "variable"]
+    for token in used:
+        if parameters and token.text not in parameters and token.text not in declared:
+            message = f"this variable is not among the parameters ({', '.join(parameters[:9])})"
+            raise refusal(message, text, token.start, token.end)
+    variables = tuple(dict.fromkeys([*parameters, *(token.text for token in used)]))
+    if "e" in variables and "e" not in known:
+        notes.append("e was read as a variable, not as Euler's number")
+    return Expression(root, variables, text, (*notes, *grammar.notes))
+
+
+def _respell_trend_line(text: str, declared: Collection[str]) -> tuple[str, list[str]]:
+    """A chart's label loses its superscripts when copied: y = 8E-05x2 - 0,001x + 1,5."""
+    match = _TREND_LINE.fullmatch(plain(text).strip())
+    if match is None or set(declared) - {"x"}:
+        return text, []
+    written = match["sum"]
+    decimals = re.findall("[0-9]+,[0-9]+", written)
+    could_be_thousands = all(re.fullmatch("[1-9][0-9]{0,2},[0-9]{3}", d) for d in decimals)
+    if decimals and (could_be_thousands or "." in written):
+        return text, []
+    respelled = re.sub("x(?=[2-9])", "x^", written).replace(",", ".")
+    if respelled == written:
+        return match.string[: match.end("sum")], []
+    return respelled, [f"read as a spreadsheet's trend line: {respelled}"]

@@ -1,0 +1,97 @@
+"""Lists of numbers: as they are typed, such as [1, 0, -2], and as coefficients of a polynomial."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from rnnir.frontend import limits
+from rnnir.frontend.numerals import is_number_text, read_number
+from rnnir.frontend.spelling import plain, refusal
+from rnnir.ir import InputError, Interval, Polynomial, Q
+
+ORDERS = ("lowest-first", "highest-first")
+
+_BRACKETED = re.compile(
+    r"\s*(?:\w+\s*(?:=|<-)\s*)?(?:(?:np\.|numpy\.)?array\s*(?P<call>\()\s*|c(?=\())?"
+    r"(?P<open>[\[{(])(?P<body>[^\[\]{}()]*)(?P<close>[\]})])(?(call)\s*\))\s*;?"
+)
+_THOUSANDS_OR_DECIMAL = re.compile(
+    r"[-+]?(?:\d+,\d+(?:[eEdD].*)?|[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?)"
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One output's polynomial, with what its source says beside it."""
+
+    polynomial: Polynomial
+    variables: tuple[str, ...] = ("x",)
+    notes: tuple[str, ...] = ()
+    domain: Interval | None = None
+    is_nameless: bool = False  # the variable's name is only a default, as for a list
+
+
+def from_powers(coefficients: Mapping[int, Q]) -> Reading:
+    if not coefficients:
+        raise InputError("there are no coefficients: give at least one")
+    polynomial = Polynomial({(("x", n),) if n else (): c for n, c in coefficients.items()})
+    limits.require_degree(polynomial.degree)
+    return Reading(polynomial, is_nameless=True)
+
+
+def from_coefficients(coefficients: list[Q], order: str) -> Reading:
+    return from_powers(dict(enumerate(coefficients[:: 1 if order == "lowest-first" else -1])))
+
+
+def read_coefficients(values: Iterable[object]) -> list[Q]:
+    digits = limits.DigitCount()
+    coefficients: list[Q] = []
+    for place, value in enumerate(values, 1):
+        require_coefficient_count(place)
+        try:
+            coefficients.append(digits.add(read_number(value)))
+        except InputError as error:
+            raise InputError(f"entry {place:,} of the coefficients: {error}") from None
+    return coefficients
+
+
+def require_coefficient_count(count: int) -> None:
+    limits.require_within(limits.MAX_TERMS, count, "there are at least {} coefficients")
+
+
+def typed_list(text: str, most: int) -> list[str] | None:
+    """The entries of a list as Python, MATLAB, Mathematica or R write it; None for other text."""
+    spelled = plain(text).rstrip()
+    if nested := re.match(r"\s*\[\s*\[[^\[\]A-Za-z]*[,;]", spelled):
+        message = "coefficients must be a 1-D list, not a list of lists"
+        raise refusal(message, text, 0, nested.end())
+    match = _BRACKETED.fullmatch(spelled)
+    if match and match["open"] + match["close"] not in ("[]", "{}", "()"):
+        return None
+    body = (match["body"] if match else spelled).strip().removesuffix(",").removesuffix(";")
+    if match and not body:
+        return []
+    separator = "," if "," in body else ";" if ";" in body else None
+    if separator is None and (not match or match["open"] == "("):
+        return None
+    entries = [entry.strip().strip("\"'") for entry in body.split(separator, most)]
+    if not (match and separator) and not all(map(is_number_text, entries[:most])):
+        return None
+    if not match and _THOUSANDS_OR_DECIMAL.fullmatch(body):
+        return None  # the grammar shows its readings
+    limits.require_within(most, len(entries), "the list has at least {} entries")
+    if separator == "," and ";" in body:
+        message = "write one row with commas between the numbers and points inside them"
+        raise refusal(message, text, spelled.index(";"), spelled.index(";") + 1)
+    return entries
+
+
+def read_typed_list(text: str, order: str) -> Reading | None:
+    entries = typed_list(text, limits.MAX_TERMS)
+    if entries is None:
+        return None
+    reading = from_coefficients(read_coefficients(entries), order)
+    if re.search(r"\d,\d", text) and ", " in text:
+        note = "every comma was read as a separator, and none as a decimal comma"
+        return Reading(reading.polynomial, notes=(note,), is_nameless=True)
+    return reading

@@ -1,0 +1,147 @@
+"""Choose the reader for a source, and give each of its variables an interval."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from rnnir.frontend import limits, lists
+from rnnir.frontend.coefficient_files import read_coefficient_file
+from rnnir.frontend.domains import is_sequence, read_interval, read_named_intervals
+from rnnir.frontend.expansion import expand
+from rnnir.frontend.expressions import parse
+from rnnir.frontend.lists import Reading
+from rnnir.frontend.numerals import NOT_FINITE, is_number_text, read_number
+from rnnir.frontend.numpy_series import numpy_kind, read_numpy
+from rnnir.frontend.spelling import quoted, shortened
+from rnnir.frontend.sympy_trees import is_sympy, read_sympy
+from rnnir.frontend.syntax import Expression
+from rnnir.ir import InputError, Interval, Polynomial
+from rnnir.ir.errors import require_choice
+from rnnir.ir.rational import UNIT
+
+
+@dataclass(frozen=True)
+class Source:
+    """What to compile. `notes` say how something doubtful was read."""
+
+    polynomials: tuple[Polynomial, ...]  # one an output
+    variables: tuple[str, ...]  # the inputs, in order
+    domain: tuple[Interval, ...]  # one a variable
+    notes: tuple[str, ...] = ()
+
+
+def read_source(source: object, domain: object = None, order: str = "lowest-first") -> Source:
+    """Read text, a file's path, coefficients, a polynomial object, or a list of outputs.
+
+    `domain` is a pair, or a mapping from each variable's name to a pair, in the order of the
+    inputs. `order` is that of coefficients which do not state their powers.
+    """
+    require_choice("order", order, lists.ORDERS)
+    named = read_named_intervals(domain) if isinstance(domain, Mapping) else {}
+    interval = None if named or domain is None else read_interval(domain)
+    readings = _read_outputs(source, named, order)
+    if not named:
+        named = {_only_variable(readings): interval or _own_domain(readings)}
+    notes = tuple(dict.fromkeys(note for reading in readings for note in reading.notes))
+    polynomials = tuple(_in_variables(reading, named) for reading in readings)
+    return Source(polynomials, tuple(named), tuple(named.values()), notes)
+
+
+def _read_outputs(source: object, declared: Collection[str], order: str) -> list[Reading]:
+    if _is_polynomial_object(source) or not is_sequence(source):
+        return [_read_one(source, declared, order)]
+    if len(shape := getattr(source, "shape", (1,))) != 1:
+        raise InputError(f"coefficients must be a 1-D array, not one of shape {tuple(shape)}")
+    entries = list(islice(source, limits.MAX_TERMS + 1))
+    if any(is_sequence(entry) and not _is_polynomial_object(entry) for entry in entries):
+        raise InputError(
+            "coefficients must be a 1-D list, not a list of lists: "
+            "for several outputs, give a list of texts or of numpy polynomials"
+        )
+    outputs = [entry for entry in entries if _is_output(entry)]
+    if not outputs:
+        return [lists.from_coefficients(lists.read_coefficients(entries), order)]
+    limits.require_within(limits.MAX_OUTPUTS, len(entries), "there are at least {} outputs")
+    readings = []
+    for place, entry in enumerate(entries, 1):
+        try:
+            readings.append(_read_one(entry, declared, order))
+        except InputError as error:
+            raise InputError(f"entry {place} of the list: {error}") from None
+    if len(outputs) > len(entries) / 2 or not isinstance(outputs[0], str):
+        return readings
+    note = f"{quoted(outputs[0])} is not a number, so each entry was read as an output of its own"
+    return [replace(readings[0], notes=(*readings[0].notes, note)), *readings[1:]]
+
+
+def _is_polynomial_object(value: object) -> bool:
+    return isinstance(value, Polynomial) or numpy_kind(value) is not None or is_sympy(value)
+
+
+def _is_output(entry: object) -> bool:
+    if isinstance(entry, str):
+        return not (is_number_text(entry) or NOT_FINITE.fullmatch(entry.strip()))
+    is_object = _is_polynomial_object(entry) or isinstance(entry, os.PathLike)
+    return is_object and not getattr(entry, "is_number", False)
+
+
+def _read_one(source: object, declared: Collection[str], order: str) -> Reading:
+    if isinstance(source, str):
+        limits.require_within(limits.MAX_SOURCE_BYTES, len(source), "the text has {} characters")
+        return lists.read_typed_list(source, order) or _expanded(parse(source, declared))
+    if isinstance(source, os.PathLike):
+        return read_coefficient_file(source, order)
+    if isinstance(source, Polynomial):
+        limits.require_degree(source.degree)
+        limits.require_within(limits.MAX_TERMS, len(source.terms), "there are {} terms")
+        return Reading(source, source.variables)
+    if numpy_kind(source):
+        return read_numpy(source)
+    if is_sympy(source):
+        return _expanded(read_sympy(source, limits.MAX_TOKENS))
+    if callable(source):
+        raise InputError("a function is not a polynomial: to fit one, use rnnir.approximate")
+    try:
+        return lists.from_powers({0: read_number(source)})
+    except InputError as error:
+        raise InputError(
+            f"{error}: give an expression, a list of coefficients, or a numpy or sympy polynomial"
+        ) from None
+
+
+def _expanded(expression: Expression) -> Reading:
+    polynomial, notes = expand(expression)
+    return Reading(polynomial, expression.variables, notes)
+
+
+def _only_variable(readings: list[Reading]) -> str:
+    chosen = [name for r in readings if not r.is_nameless for name in r.variables]
+    names = list(dict.fromkeys(chosen or readings[0].variables))
+    if len(names) > 1:
+        raise InputError(
+            f"there are several variables ({_listing(names)}), so the domain must name each, as in "
+            f"domain={{{quoted(names[0])}: (-1, 1), {quoted(names[1])}: (0, 2)}}"
+        )
+    return names[0] if names else "x"
+
+
+def _own_domain(readings: list[Reading]) -> Interval:
+    intervals = {reading.domain for reading in readings if reading.domain}
+    if len(intervals) > 1:
+        raise InputError("the polynomials have different domains of their own: state one for all")
+    return intervals.pop() if intervals else UNIT
+
+
+def _in_variables(reading: Reading, names: Collection[str]) -> Polynomial:
+    if reading.is_nameless and len(names) == 1:
+        return reading.polynomial.rename(dict(zip(reading.variables, names, strict=True)))
+    if missing := [name for name in reading.variables if name not in names]:
+        raise InputError(
+            f"the domain names {_listing(names)}, but gives no interval for {_listing(missing)}"
+        )
+    return reading.polynomial
+
+
+def _listing(names: Collection[str]) -> str:
+    return ", ".join(map(shortened, islice(names, 8))) + (", ..." if len(names) > 8 else "")

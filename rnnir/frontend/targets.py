@@ -1,0 +1,106 @@
+"""A function to be approximated, from text, sympy or a callable, as something to sample."""
+
+import math
+import warnings
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rnnir.frontend import limits
+from rnnir.frontend.expressions import parse
+from rnnir.frontend.functions import as_function
+from rnnir.frontend.spelling import quoted, shortened
+from rnnir.frontend.sympy_trees import is_sympy, read_sympy
+from rnnir.frontend.syntax import Expression, Node
+from rnnir.ir import InputError
+
+Floats = NDArray[np.float64]
+Sampler = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Target:
+    """`values` gives NaN or an infinity wherever the function has no finite real value."""
+
+    name: str
+    variable: str
+    values: Sampler
+    survey_size: int  # how many samples are affordable
+    inner_parts: tuple[Sampler, ...] = ()  # narrow features lie at their zeros and extremes
+    notes: tuple[str, ...] = ()
+
+
+def read_target(f: object, declared: Collection[str], probe: Floats) -> Target:
+    """`probe` has a few points of the domain, on which a callable shows if it takes arrays."""
+    if isinstance(f, str):
+        return _from_expression(parse(f, declared, is_function=True), f.strip(), declared)
+    if (is_sympy(f) and not callable(f)) or getattr(f, "is_Symbol", False) is True:
+        return _from_expression(read_sympy(f, limits.MAX_FUNCTION_TOKENS), str(f), declared)
+    if not callable(f):
+        raise InputError(f'a function is text such as "exp(x)" or a callable, not {quoted(f)}')
+    name = str(getattr(f, "__name__", type(f).__name__))
+    variable = next(iter(declared), "x")
+    if _takes_arrays(f, probe):
+        return Target(name, variable, lambda x: _on_array(f, name, x), 2**18)
+    return Target(name, variable, lambda x: _on_each(f, name, x), 2**16)
+
+
+def _from_expression(expression: Expression, name: str, declared: Collection[str]) -> Target:
+    variables = list(dict.fromkeys([*declared, *expression.variables])) or ["x"]
+    if len(variables) > 1:
+        listing = shortened(", ".join(variables))
+        raise InputError(f"only a function of one variable can be fitted, and this has {listing}")
+    inner_parts = {
+        _shape(operand): _sampler(operand)
+        for node in expression.root.walk()
+        if node.kind in ("reciprocal", "power", "call")
+        for operand in node.operands
+        if any(part.kind == "variable" for part in operand.walk())
+    }
+    values = _sampler(expression.root)
+    return Target(name, variables[0], values, 2**13, (*inner_parts.values(),), expression.notes)
+
+
+def _shape(root: Node) -> tuple[object, ...]:
+    return tuple((node.kind, node.name, node.value, len(node.operands)) for node in root.walk())
+
+
+def _sampler(root: Node) -> Sampler:
+    function = as_function(root)
+    return lambda x: np.array([float(function(point)) for point in x.tolist()])
+
+
+def _takes_arrays(f: Callable[..., Any], probe: Floats) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            values = np.asarray(f(probe.copy()))
+    except Exception:  # a function of scalars can fail on an array in any way
+        return False
+    return values.shape == probe.shape and values.dtype.kind in "biufc"
+
+
+def _on_array(f: Callable[..., Any], name: str, x: Floats) -> Floats:
+    try:
+        with np.errstate(all="ignore"):
+            values = np.ma.filled(np.ma.asarray(f(x.copy()), complex), np.nan).reshape(x.shape)
+    except Exception:  # find the point at fault
+        return _on_each(lambda point: f(np.array([point]))[0], name, x)
+    return np.where(values.imag == 0, values.real, np.nan)
+
+
+def _on_each(f: Callable[..., Any], name: str, x: Floats) -> Floats:
+    def value_at(point: float) -> float:
+        try:
+            value = complex(f(point))
+        except (ArithmeticError, ValueError):  # as math.log(0) and 1/0 raise
+            return math.nan
+        except Exception as error:
+            message = f"{name}({point!r}) does not give one number: {error!r}"
+            raise InputError(message) from error
+        return math.nan if value.imag else value.real
+
+    with np.errstate(all="ignore"):
+        return np.array([value_at(point) for point in x.tolist()])
