@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 from string import Template
+from typing import Any
 
 import numpy as np
 from scipy.sparse import block_array, csr_array
@@ -162,9 +163,7 @@ def identifier(name: str) -> str:
     return joined if joined[:1].isalpha() else f"net_{joined}".rstrip("_")
 
 
-def _tables(
-    matrix: "csr_array[np.floating]", bias: Floats, usage: Usage, fields: dict[str, str]
-) -> str:
+def _tables(matrix: "csr_array[Any]", bias: Floats, usage: Usage, fields: dict[str, str]) -> str:
     def table(kind: str, name: str, entries: Iterable[str]) -> str:
         lines = textwrap.wrap(", ".join(entries) or "0", 96, break_on_hyphens=False)
         body = "".join(f"    {line}\n" for line in lines)

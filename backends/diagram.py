@@ -1,37 +1,42 @@
-"""What a diagram shows, as plain records: nodes in nested groups, and arrows between them."""
+"""What a diagram shows, as plain records: nodes with paths, and arrows between them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from string import digits
 from typing import Literal
 
 from rnnir.backends.folding import Part, Path, fold, timing_neurons
 from rnnir.ir import Affine, Graph, Q
 from rnnir.ir.rational import to_float
 
-Flow = Literal["signal", "timing", "positive", "negative"]
+Flow = Literal["signal", "shortcut", "timing", "positive", "negative"]
 
 _MOST_LABELLED_ARROWS = 60
+_MOST_SHORTCUTS = 8
 
 
 @dataclass(frozen=True)
 class Node:
-    """A part or a neuron. `kinds` counts its neurons; inputs and outputs have none."""
+    """A part or a neuron, with its commonest kind first; inputs and outputs have no kinds."""
 
     path: Path
     note: str = ""
-    kinds: Counter[str] = field(default_factory=Counter)
+    kinds: tuple[str, ...] = ()
+    contents: tuple["Node", ...] = ()
+    footer: str = ""
 
 
 @dataclass(frozen=True)
 class Arrow:
-    """From one node to another, by their positions. `delay` is None between parts."""
+    """From one node to another, by their positions. Only a stack's weights show their `delay`."""
 
     source: int
     target: int
     flow: Flow
     label: str = ""
     delay: int | None = None
+    mutual: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,41 +48,24 @@ class Diagram:
 
 
 def block_diagram(graph: Graph, depth: int | None) -> Diagram:
-    """One node for each part.
-
-    A `signal` arrow carries values that depend on the input, and a `timing` arrow comes from a
-    block that no input reaches. Constants and thresholds that other blocks share are left out.
-    """
     parts = fold(graph, depth)
-    nodes = [Node(part.words, _describe(part, graph), part.kinds) for part in parts]
-    members = [[neuron for block in part.blocks for neuron in block.neurons] for part in parts]
-    home = {name: index for index, name in enumerate(graph.input_names)}
-    first = len(home)
-    for index, neurons in enumerate(members, first):
-        home.update((neuron.name, index) for neuron in neurons)
-    rules = [[neuron.update for neuron in neurons] for neurons in members]
-    rules += [[output] for output in graph.outputs]
-    timing = timing_neurons(graph)
-    ticking = {
-        neuron.name
-        for block in graph.blocks
-        if all(neuron.name in timing for neuron in block.neurons)
-        for neuron in block.neurons
-    }
-    arrows = []
-    for target, expressions in enumerate(rules, first):
-        read = {ref.name for expression in expressions for ref in expression.terms}
-        signals = {home[name] for name in read - timing}
-        clocks = {home[name] for name in read & ticking}
-        for source in sorted((signals | clocks) - {target}):
-            arrows.append(Arrow(source, target, "signal" if source in signals else "timing"))
-    return Diagram(_with_terminals(graph, nodes, biases=False), arrows)
-
-
-def neuron_diagram(graph: Graph) -> Diagram:
-    """One node for each neuron and one arrow for each weight."""
     nodes = [
-        Node(tuple(neuron.name.split("/")), _bias(neuron.update), Counter([block.kind]))
+        replace(
+            _node(part, graph), contents=tuple(_node(inner, graph) for inner in part.contents())
+        )
+        for part in parts
+    ]
+    arrows = _with_shortcuts(_with_pairs_joined(list(_between(parts, graph))))
+    diagram = Diagram(_with_terminals(graph, nodes, biases=False), arrows)
+    if depth is None and sum(arrow.flow == "shortcut" for arrow in arrows) > _MOST_SHORTCUTS:
+        return _with_shortcuts_in_words(diagram)
+    return diagram
+
+
+def neuron_diagram(graph: Graph, depth: int | None) -> Diagram:
+    """One node for each neuron and one arrow for each weight, in boxes `depth` deep."""
+    nodes = [
+        Node(tuple(neuron.name.split("/", depth or -1)), _bias(neuron.update), (block.kind,))
         for block in graph.blocks
         for neuron in block.neurons
     ]
@@ -85,17 +73,14 @@ def neuron_diagram(graph: Graph) -> Diagram:
     position = {name: index for index, name in enumerate(names)}
     rules = [*(neuron.update for neuron in graph.neurons), *graph.outputs]
     labelled = sum(len(rule.terms) for rule in rules) <= _MOST_LABELLED_ARROWS
-
-    def arrows() -> Iterator[Arrow]:
-        for target, rule in enumerate(rules, len(graph.inputs)):
-            for source, delay, weight in sorted(
-                (position[ref.name], ref.delay, weight) for ref, weight in rule.terms.items()
-            ):
-                flow: Flow = "positive" if weight > 0 else "negative"
-                label = _number(weight) if labelled else ""
-                yield Arrow(source, target, flow, label, None if graph.is_elman else delay)
-
-    return Diagram(_with_terminals(graph, nodes, biases=True), list(arrows()))
+    arrows = []
+    for target, rule in enumerate(rules, len(graph.inputs)):
+        terms = ((position[ref.name], ref.delay, weight) for ref, weight in rule.terms.items())
+        for source, delay, weight in sorted(terms):
+            flow: Flow = "positive" if weight > 0 else "negative"
+            label = _number(weight) if labelled else ""
+            arrows.append(Arrow(source, target, flow, label, None if graph.is_elman else delay))
+    return Diagram(_with_terminals(graph, nodes, biases=True), arrows)
 
 
 def output_labels(graph: Graph) -> list[str]:
@@ -103,8 +88,77 @@ def output_labels(graph: Graph) -> list[str]:
     return ["y"] if count == 1 else [f"y{index}" for index in range(count)]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+def _between(parts: list[Part], graph: Graph) -> Iterator[Arrow]:
+    """A signal depends on the input, and timing comes from a block that no input reaches.
+
+    The constants and thresholds that other blocks share with each other are left out.
+    """
+    members = [[neuron for block in part.blocks for neuron in block.neurons] for part in parts]
+    home = {name: index for index, name in enumerate(graph.input_names)}
+    for index, neurons in enumerate(members, len(graph.inputs)):
+        home.update((neuron.name, index) for neuron in neurons)
+    timing, ticking = timing_neurons(graph), set()
+    for block in graph.blocks:
+        if (names := {neuron.name for neuron in block.neurons}) <= timing:
+            ticking |= names
+    rules = [[neuron.update for neuron in neurons] for neurons in members]
+    rules += [[output] for output in graph.outputs]
+    for target, expressions in enumerate(rules, len(graph.inputs)):
+        read = {ref.name for expression in expressions for ref in expression.terms}
+        signals = {home[name] for name in read - timing}
+        clocks = {home[name] for name in read & ticking}
+        for source in sorted((signals | clocks) - {target}):
+            yield Arrow(source, target, "signal" if source in signals else "timing")
+
+
+def _with_pairs_joined(arrows: list[Arrow]) -> list[Arrow]:
+    """Two like arrows in opposite directions become one with two heads."""
+    present, joined = set(arrows), []
+    for arrow in arrows:
+        mutual = Arrow(arrow.target, arrow.source, arrow.flow) in present
+        if not mutual or arrow.source < arrow.target:
+            joined.append(replace(arrow, mutual=mutual))
+    return joined
+
+
+def _with_shortcuts(arrows: list[Arrow]) -> list[Arrow]:
+    """Mark each signal that skips ahead of the longest chain to its target."""
+    forward = [a for a in arrows if a.flow == "signal" and a.source < a.target and not a.mutual]
+    chain: dict[int, int] = {}
+    for arrow in sorted(forward, key=lambda arrow: arrow.target):
+        chain[arrow.target] = max(chain.get(arrow.target, 0), chain.get(arrow.source, 0) + 1)
+    skipping = {a for a in forward if chain[a.target] > chain.get(a.source, 0) + 1}
+    return [replace(arrow, flow="shortcut") if arrow in skipping else arrow for arrow in arrows]
+
+
+def _with_shortcuts_in_words(diagram: Diagram) -> Diagram:
+    """Where most parts read most earlier ones, a line of text is clearer than the arrows."""
+    nodes, arrows = list(diagram.nodes), []
+    read = defaultdict(list)
+    for arrow in diagram.arrows:
+        if arrow.flow == "shortcut" and nodes[arrow.source].kinds and nodes[arrow.target].kinds:
+            read[arrow.target].append(nodes[arrow.source].path)
+        else:
+            arrows.append(arrow)
+    names = Counter(node.path[0] for node in nodes)
+    for target, paths in read.items():
+        shortest = [path[0] if names[path[0]] == 1 else "/".join(path) for path in paths]
+        nodes[target] = replace(nodes[target], footer=f"also reads {', '.join(_runs(shortest))}")
+    return Diagram(nodes, arrows)
+
+
+def _runs(names: list[str]) -> list[str]:
+    """The names, with `stage1`, `stage2` and `stage3` in a row written as `stage1…3`."""
+    runs, following = [], None
+    for name in names:
+        stem = name.rstrip(digits)
+        number = name[len(stem) :]
+        if name != following:
+            runs.append(first := name)
+        else:
+            runs[-1] = f"{first}…{number}"
+        following = f"{stem}{int(number[-18:]) + 1}" if number else None
+    return runs
 
 
 def _with_terminals(graph: Graph, nodes: list[Node], biases: bool) -> list[Node]:
@@ -116,13 +170,21 @@ def _with_terminals(graph: Graph, nodes: list[Node], biases: bool) -> list[Node]
     return [*inputs, *nodes, *outputs]
 
 
-def _describe(part: Part, graph: Graph) -> str:
-    if not graph.is_elman:
+def _node(part: Part, graph: Graph) -> Node:
+    path = tuple(part.blocks[0].name.split("/")) if len(part.blocks) == 1 else part.words
+    if graph.is_elman:
+        note = _counted(part.kinds.total(), "neuron")
+    else:
         width = max(len(block.neurons) for block in part.blocks)
-        activations = " and ".join(sorted({block.activation for block in part.blocks}))
-        return f"{counted(len(part.blocks), f'{activations} layer')}, width {width}"
-    size = counted(part.kinds.total(), "neuron")
-    return size if (repeats := len(part.repeats)) == 1 else f"{size} in {repeats:,}"
+        activations = " or ".join(sorted({block.activation for block in part.blocks}))
+        note = f"{_counted(len(part.blocks), f'{activations} layer')}, width {width}"
+    if len(part.repeats) > 1:
+        note = f"×{len(part.repeats):,}: {note}"
+    return Node(path, note, tuple(kind for kind, _ in part.kinds.most_common()))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def _bias(rule: Affine) -> str:

@@ -5,13 +5,14 @@ Node ids are synthetic, and the user's text appears only in escaped labels.
 
 import html
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import get_args
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import graphviz
 
-from rnnir.backends.diagram import Arrow, Diagram, Flow, Node, block_diagram, neuron_diagram
+from rnnir.backends.diagram import Arrow, Flow, Node, block_diagram, neuron_diagram
 from rnnir.backends.folding import Path
 from rnnir.backends.palette import FAINT, INK, NEGATIVE, POSITIVE, kind_colours
 from rnnir.ir import Graph
@@ -20,24 +21,39 @@ from rnnir.ir.errors import require_choice, require_integer
 DETAILS = ("blocks", "neurons")
 DIRECTIONS = ("LR", "TB", "RL", "BT")
 
-_DEEPEST_GROUP = 8
-_FONT = "Helvetica,Arial,sans-serif"
-_GROUP_FILLS = ("#F3F5F8", "#FFFFFF")
+MOST_ROUTED_ARROWS = 400
+"""Routing more can take minutes, so the boxes are then packed in a grid, with straight arrows."""
 
-_LINES: dict[Flow, dict[str, str]] = {
-    "signal": {"color": INK},
-    "timing": {"color": FAINT, "style": "dashed"},
-    "positive": {"color": POSITIVE},
-    "negative": {"color": NEGATIVE, "style": "dashed"},
+_DEEPEST_BOX = 8
+_FONT = "Helvetica,Arial,sans-serif"
+_GROUND = "#F3F5F8"
+
+
+class _Line(NamedTuple):
+    meaning: str
+    color: str
+    style: str = "solid"
+    penwidth: str = "0.8"
+    weight: str = "1"
+
+
+class _Head(NamedTuple):
+    meaning: str
+    shape: str
+    sample: str
+
+
+_LINES: dict[Flow, _Line] = {
+    "signal": _Line("signal", INK, penwidth="1.5", weight="100"),
+    "shortcut": _Line("skipping signal", FAINT),
+    "timing": _Line("timing", NEGATIVE, "dashed"),
+    "positive": _Line("positive weight", POSITIVE),
+    "negative": _Line("negative weight", NEGATIVE, "dashed"),
 }
-_MEANINGS: dict[Flow, str] = {
-    "signal": "depends on the input",
-    "timing": "timing only",
-    "positive": "positive weight",
-    "negative": "negative weight",
+_DELAY_HEADS = {
+    1: _Head("previous step", "empty", "▷"),
+    -1: _Head("next step", "odot", "○"),
 }
-_LEAST_BUNDLE: dict[Flow, int] = {"signal": 3, "timing": 2}
-_DELAY_HEADS = {1: ("empty", "▷ from the previous step"), -1: ("odot", "○ from the next step")}
 
 
 def to_dot(
@@ -45,173 +61,137 @@ def to_dot(
 ) -> str:
     """The diagram as DOT text.
 
-    `detail` is "blocks" or "neurons". `depth` is how many levels of the blocks' names to show;
+    `detail` is "blocks" or "neurons". `depth` is how many words of the blocks' names to unfold;
     None folds blocks until they fit a page. `direction` is that of the flow from input to output.
     """
     require_choice("detail", detail, DETAILS)
     require_choice("direction", direction, DIRECTIONS)
     if depth is not None:
-        depth = require_integer("depth", depth, 1)
-    diagram = block_diagram(graph, depth) if detail == "blocks" else neuron_diagram(graph)
+        depth = require_integer("depth", depth, 1, 10**6)
+    diagram = (block_diagram if detail == "blocks" else neuron_diagram)(graph, depth)
     colours = kind_colours(block.kind for block in graph.blocks)
     dot = graphviz.Digraph("network")
-    dot.attr(rankdir=direction, compound="true", newrank="true", nodesep="0.16", ranksep="0.32")
-    dot.attr(fontname=_FONT, fontsize="10", fontcolor=INK, pad="0.1", tooltip=" ")
+    dot.attr(rankdir=direction, newrank="true", nodesep="0.2", ranksep="0.26", pad="0.1")
+    dot.attr(fontname=_FONT, fontsize="10", fontcolor=INK, tooltip=" ")
     dot.attr(label=_legend(colours, diagram.arrows), labelloc="b")
-    dot.attr("node", fontname=_FONT, fontsize="11", color=INK, penwidth="0.7", style="filled")
-    dot.attr("edge", fontname=_FONT, fontsize="9", arrowsize="0.55", penwidth="0.8")
-    writer = _Writer(diagram, colours, detail, min(depth or _DEEPEST_GROUP, _DEEPEST_GROUP))
-    writer.add_nodes(dot, range(len(diagram.nodes)), ())
-    writer.add_arrows(dot)
+    dot.attr("node", fontname=_FONT, fontsize="11", color=INK, penwidth="0.7", margin="0.07,0.04")
+    dot.attr("node", shape="box", style="filled,rounded", width="0.3", height="0.25")
+    dot.attr("edge", fontname=_FONT, fontsize="9", arrowsize="0.55")
+    if crowded := len(diagram.arrows) > MOST_ROUTED_ARROWS:
+        dot.attr(layout="osage", packmode="array_i", pack="24", outputorder="edgesfirst")
+    writer = _NodeWriter(diagram.nodes, colours, columns=5 if direction in ("TB", "BT") else 1)
+    writer.add(dot, range(len(diagram.nodes)), ())
+    for arrow in diagram.arrows:
+        dot.edge(f"n{arrow.source}", f"n{arrow.target}", **_arrow_style(arrow, crowded))
     return str(dot.source)
 
 
-class _Writer:
-    def __init__(self, diagram: Diagram, colours: Mapping[str, str], detail: str, depth: int):
-        self._diagram, self._colours, self._detail, self._depth = diagram, colours, detail, depth
-        self._clusters: dict[Path, str] = {}
-        self._homes: dict[int, Path] = {}
+class _NodeWriter:
+    def __init__(self, nodes: Sequence[Node], colours: Mapping[str, str], columns: int) -> None:
+        self._nodes, self._colours, self._columns = nodes, colours, columns
+        self._boxes = 0
 
-    def add_nodes(self, dot: graphviz.Digraph, members: Iterable[int], home: Path) -> None:
+    def add(self, dot: graphviz.Digraph, members: Iterable[int], home: Path) -> None:
         """Write the nodes, with a box around those that share the next word of their path."""
-        level = len(home)
-        groups = defaultdict(list)
+        level, groups = len(home), defaultdict(list)
         for index in members:
-            path = self._diagram.nodes[index].path
-            if level < min(len(path) - 1, self._depth):
-                groups[path[level]].append(index)
-            else:
-                self._add_node(dot, index, home)
+            path = self._nodes[index].path
+            groups[path[level] if level < min(len(path) - 1, _DEEPEST_BOX) else index].append(index)
         for word, group in groups.items():
-            if len(group) == 1 and self._detail == "blocks":
-                self._add_node(dot, group[0], home)
+            if len(group) == 1:
+                dot.node(f"n{group[0]}", **self._style(self._nodes[group[0]], level))
                 continue
-            name = self._clusters[(*home, word)] = f"cluster{len(self._clusters)}"
-            with dot.subgraph(name=name) as cluster:
-                cluster.attr(label=word, labelloc="t", labeljust="l", margin="6", penwidth="0.7")
-                cluster.attr(style="rounded,filled", color=FAINT, fillcolor=_GROUP_FILLS[level % 2])
-                self.add_nodes(cluster, group, (*home, word))
+            self._boxes += 1
+            with dot.subgraph(name=f"cluster{self._boxes}") as box:
+                box.attr(label=word, labelloc="t", labeljust="l", margin="6", penwidth="0.7")
+                box.attr(
+                    style="rounded,filled", color=FAINT, fillcolor=(_GROUND, "white")[level % 2]
+                )
+                self.add(box, group, (*home, str(word)))
 
-    def add_arrows(self, dot: graphviz.Digraph) -> None:
-        """In the block view, several arrows between the same two boxes become one."""
-        bundles = defaultdict(list)
-        for arrow in self._diagram.arrows:
-            tail, head = (
-                self._side(arrow.source, arrow.target),
-                self._side(arrow.target, arrow.source),
-            )
-            bundles[tail, head, arrow.flow].append(arrow)
-        ranks = _ranks(self._diagram)
-        for (tail, head, flow), arrows in bundles.items():
-            if len(arrows) < _LEAST_BUNDLE.get(flow, math.inf):
-                for arrow in arrows:
-                    _add_arrow(dot, arrow, ranks)
-                continue
-            shown = arrows[len(arrows) // 2]
-            ltail = tail if any(arrow.source != shown.source for arrow in arrows) else None
-            lhead = head if any(arrow.target != shown.target for arrow in arrows) else None
-            _add_arrow(dot, shown, ranks, ltail=ltail, lhead=lhead)
-            for arrow in arrows:  # unseen, these keep each node in its row
-                if arrow != shown and ranks[arrow.target] - ranks[arrow.source] == 1:
-                    dot.edge(f"n{arrow.source}", f"n{arrow.target}", style="invis", weight="8")
-
-    def _side(self, node: int, other: int) -> str:
-        """The outermost box that holds the node but not the other, or else the node itself."""
-        home = self._homes[node]
-        for level in range(1, len(home) + 1):
-            if self._homes[other][:level] != home[:level]:
-                return self._clusters[home[:level]]
-        return f"n{node}"
-
-    def _add_node(self, dot: graphviz.Digraph, index: int, home: Path) -> None:
-        self._homes[index] = home
-        node = self._diagram.nodes[index]
-        dot.node(f"n{index}", **(self._body(node, home) if node.kinds else _terminal(node)))
-
-    def _body(self, node: Node, home: Path) -> dict[str, str]:
-        rows = [f"<td>{html.escape('/'.join(node.path[len(home) :]))}</td>"]
-        if node.note:
-            rows.append(f'<td><font point-size="8">{html.escape(node.note)}</font></td>')
-        if len(node.kinds) > 1:
-            rows.append(f"<td>{self._shares(node.kinds)}</td>")
-        fill = "white" if len(node.kinds) > 1 else self._colours[next(iter(node.kinds))]
+    def _style(self, node: Node, level: int) -> dict[str, str]:
+        if not node.kinds:
+            label = r"\n".join(_plain(line) for line in (node.path[0], node.note) if line)
+            size = {"width": "0.36", "height": "0.36", "penwidth": "1.3"}
+            return {"label": graphviz.nohtml(label), "shape": "oval", "fillcolor": "white", **size}
+        name = "/".join(node.path[level:])
+        if node.contents:
+            title = f"{html.escape(name)} {_small('· ' + node.note)}"
+            rows = [f"<td>{title}</td>", *(f"<td>{row}</td>" for row in self._contents(node))]
+        else:
+            rows = [f"<td>{_caption(name, node.note)}</td>"]
+        rows += [f"<td>{_small(line)}</td>" for line in textwrap.wrap(node.footer, 44)]
         return {
             "label": f"<{_table(rows)}>",
+            "fillcolor": _GROUND if node.contents else self._colours[node.kinds[0]],
             "tooltip": f"{'/'.join(node.path)}: {', '.join(node.kinds)}",
-            "shape": "box",
-            "style": "filled,rounded",
-            "fillcolor": fill,
-            "margin": "0.07,0.04",
-            "width": "0.3",
-            "height": "0.25",
         }
 
-    def _shares(self, kinds: Counter[str]) -> str:
-        """A bar with each kind's share of the neurons."""
-        widths = {kind: max(3, round(72 * count / kinds.total())) for kind, count in kinds.items()}
-        return _table(["".join(_swatch(self._colours[k], w, 7) for k, w in widths.items())])
+    def _contents(self, node: Node) -> Iterator[str]:
+        """Tiles in rows of about equal length."""
+        tiles = []
+        for inner in node.contents:
+            name = "/".join(inner.path[len(node.path) :]) or inner.path[-1]
+            look = f'bgcolor="{self._colours[inner.kinds[0]]}" cellpadding="3" style="rounded"'
+            tiles.append(f"<td {look}>{_caption(name, inner.note)}</td>")
+        length = math.ceil(len(tiles) / math.ceil(len(tiles) / self._columns))
+        for start in range(0, len(tiles), length):
+            yield _table(["".join(tiles[start : start + length])], spacing=2)
 
 
-def _terminal(node: Node) -> dict[str, str]:
-    label = r"\n".join(_plain(line) for line in (node.path[0], node.note) if line)
-    size = {"width": "0.36", "height": "0.36", "margin": "0.03"}
-    return {"label": graphviz.nohtml(label), "fillcolor": "white", "penwidth": "1.3", **size}
+def _arrow_style(arrow: Arrow, crowded: bool) -> dict[str, str]:
+    style = _LINES[arrow.flow]._asdict()
+    del style["meaning"]
+    if crowded:
+        style["color"] += "50"  # translucent
+    if arrow.mutual:
+        style |= {"dir": "both", "constraint": "false"}
+    if arrow.label:
+        style |= {"label": f" {arrow.label} ", "fontcolor": style["color"]}
+    if arrow.delay in _DELAY_HEADS:
+        style |= {"arrowhead": _DELAY_HEADS[arrow.delay].shape, "arrowsize": "0.8"}
+    return style
+
+
+def _legend(colours: Mapping[str, str], arrows: list[Arrow]) -> str:
+    """A grid of samples with their meanings: the kinds of block, and then the arrows."""
+    flows, delays = {arrow.flow for arrow in arrows}, {arrow.delay for arrow in arrows}
+    swatch = '<td bgcolor="{}" width="20" height="11" fixedsize="true"></td>'
+    kinds = [(swatch.format(colour), kind) for kind, colour in colours.items()]
+    lines = [(_sample(line), line.meaning) for flow, line in _LINES.items() if flow in flows]
+    lines += [
+        (f"<td>{head.sample}</td>", head.meaning)
+        for delay, head in _DELAY_HEADS.items()
+        if delay in delays
+    ]
+    rows = []
+    for group in (kinds, lines):
+        cells = [
+            f'{sample}<td align="left">{html.escape(text)}</td><td></td>' for sample, text in group
+        ]
+        rows += ["".join(cells[start : start + 4]) for start in range(0, len(cells), 4)]
+    return f"<{_table(rows, spacing=4)}>" if rows else ""
+
+
+def _sample(line: _Line) -> str:
+    dashes = "——" if line.style == "solid" else "- - -"
+    return f'<td><font color="{line.color}"><b>{dashes}</b></font></td>'
+
+
+def _caption(name: str, note: str) -> str:
+    return html.escape(name) + (f"<br/>{_small(note)}" if note else "")
+
+
+def _small(text: str) -> str:
+    return f'<font point-size="8">{html.escape(text)}</font>'
+
+
+def _table(rows: Iterable[str], spacing: int = 0) -> str:
+    cells = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'<table border="0" cellspacing="{spacing}" cellpadding="0">{cells}</table>'
 
 
 def _plain(text: str) -> str:
     """Text for a quoted label, where Graphviz would expand backslashes and HTML entities."""
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
     return str(graphviz.escape(printable.replace("&", "&amp;")))
-
-
-def _ranks(diagram: Diagram) -> list[int]:
-    """The longest chain of signals that leads to each node through earlier ones."""
-    ranks = [0] * len(diagram.nodes)
-    for arrow in diagram.arrows:
-        if arrow.flow == "signal" and arrow.source < arrow.target:
-            ranks[arrow.target] = max(ranks[arrow.target], ranks[arrow.source] + 1)
-    return ranks
-
-
-def _add_arrow(dot: graphviz.Digraph, arrow: Arrow, ranks: list[int], **boxes: str | None) -> None:
-    style = dict(_LINES[arrow.flow])
-    if arrow.flow == "signal" and ranks[arrow.target] - ranks[arrow.source] == 1:
-        style["weight"] = "8"  # the main line runs straight, and the rest go round it
-    if arrow.label:
-        style |= {"label": f" {arrow.label} ", "fontcolor": style["color"]}
-    if arrow.delay in _DELAY_HEADS:
-        style |= {"arrowhead": _DELAY_HEADS[arrow.delay][0], "arrowsize": "0.8"}
-    dot.edge(f"n{arrow.source}", f"n{arrow.target}", **style, **boxes)
-
-
-def _legend(colours: Mapping[str, str], arrows: list[Arrow]) -> str:
-    kinds = [
-        f'{_swatch(colour, 12, 12)}<td align="left"> {html.escape(kind)}    </td>'
-        for kind, colour in colours.items()
-    ]
-    rows = ["".join(kinds[start : start + 6]) for start in range(0, len(kinds), 6)]
-    rows.append("".join(_line_keys(arrows)))
-    tables = [f"<td>{_table([row])}</td>" for row in rows if row]
-    return f"<{_table(tables, spacing=4)}>" if tables else ""
-
-
-def _line_keys(arrows: list[Arrow]) -> Iterator[str]:
-    flows, delays = {arrow.flow for arrow in arrows}, {arrow.delay for arrow in arrows}
-    for flow in get_args(Flow):
-        if flow in flows:
-            line = _LINES[flow]
-            sample = "- - -" if "style" in line else "——"
-            yield f'<td><font color="{line["color"]}"><b>{sample}</b></font></td>'
-            yield f'<td align="left"> {_MEANINGS[flow]}    </td>'
-    for delay, (_, meaning) in _DELAY_HEADS.items():
-        if delay in delays:
-            yield f'<td align="left">{meaning}    </td>'
-
-
-def _swatch(colour: str, width: int, height: int) -> str:
-    return f'<td bgcolor="{colour}" width="{width}" height="{height}" fixedsize="true"></td>'
-
-
-def _table(rows: Iterable[str], spacing: int = 0) -> str:
-    cells = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<table border="0" cellspacing="{spacing}" cellpadding="0">{cells}</table>'

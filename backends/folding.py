@@ -2,34 +2,37 @@
 
 Block names are paths. A *depth* cuts each path short, so that `level3/mul1/plus` at depth 2 joins
 `level3/mul1`. *Repeats* are names that differ only in a final number, such as `layer7` and
-`layer8`, and fold into one part too.
+`layer8`, and can fold into one part too.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from rnnir.ir import Block, Graph
 
 Path = tuple[str, ...]
 
-READABLE_PARTS = 28
-"""The most parts that are legible on one page."""
+_FEW_PARTS = 6
+"""By default, blocks unfold below their first word only while the parts stay this few."""
 
-CROWDED_PARTS = 150
-"""At a depth that the user chose, repeats fold only past this many parts."""
+_PAGE_OF_PARTS = 28
+_CROWD_OF_PARTS = 150
+"""Repeats fold past a page of parts by default, and past a crowd at a depth that the user chose."""
 
-ANY_NUMBER = "*"
+_MOST_CONTENTS = 10
+_ANY_NUMBER = "*"
 
 
 @dataclass(frozen=True)
 class Part:
-    """Blocks drawn as one. In `path`, the number of a folded repeat is `ANY_NUMBER`."""
+    """Blocks drawn as one. In `path`, a star stands for the numbers of folded repeats."""
 
     path: Path
     blocks: tuple[Block, ...]
 
-    @property
+    @cached_property
     def kinds(self) -> Counter[str]:
         """The number of neurons of each kind."""
         counts: Counter[str] = Counter()
@@ -37,40 +40,37 @@ class Part:
             counts[block.kind] += len(block.neurons)
         return counts
 
-    @property
+    @cached_property
     def repeats(self) -> list[str]:
         """The names that the last word of the path stands for."""
         level = len(self.path) - 1
-        return list(dict.fromkeys(block.name.split("/")[level] for block in self.blocks))
+        return list(dict.fromkeys(_path(block)[level] for block in self.blocks))
 
     @property
     def words(self) -> Path:
-        """The path as people read it: `layer1…40` for a repeat."""
-        *parents, last = self.path
-        names = self.repeats
-        if last.endswith(ANY_NUMBER):
-            last = names[0] if len(names) == 1 else f"{names[0]}…{names[-1][len(last) - 1 :]}"
-        return (*parents, last)
+        """The path as people read it: `layer1…40` for repeats."""
+        first, last = self.repeats[0], self.repeats[-1]
+        word = first if first == last else f"{first}…{last[len(self.path[-1]) - 1 :]}"
+        return (*self.path[:-1], word)
+
+    def contents(self) -> list["Part"]:
+        """The parts one word deeper, or none if this is a single block."""
+        if len(self.blocks) == 1:
+            return []
+        paths, cut = [_path(block) for block in self.blocks], len(self.path) + 1
+        own = ((*self.path, *path[cut - 1 : cut]) for path in paths)
+        return _parts(self.blocks, _fewer(list(own), cut, _MOST_CONTENTS))
 
 
-def fold(graph: Graph, depth: int | None = None, most: int = READABLE_PARTS) -> list[Part]:
-    """The parts at this depth or, for None, the finest folding that has at most `most` parts."""
-    paths = [tuple(block.name.split("/")) for block in graph.blocks]
-    deepest = max(map(len, paths), default=1)
-    if depth is None:
-        ladder = [(cut, kept) for cut in range(1, deepest + 1) for kept in (cut - 1, cut)]
-    else:
-        cut, most = min(depth, deepest), CROWDED_PARTS
-        ladder = [(cut, kept) for kept in range(cut + 1)]
-    chosen = ladder[0]
-    for finer in ladder[1:]:
-        if _more_than(most, _folded(paths, *finer)):
-            break
-        chosen = finer
-    members = defaultdict(list)
-    for path, block in zip(_folded(paths, *chosen), graph.blocks, strict=True):
-        members[path].append(block)
-    return [Part(path, tuple(blocks)) for path, blocks in members.items()]
+def fold(graph: Graph, depth: int | None = None) -> list[Part]:
+    """The parts at this depth or, for None, at the one that reads best."""
+    paths = [_path(block) for block in graph.blocks]
+    if depth is not None:
+        return _parts(graph.blocks, _fewer(paths, depth, _CROWD_OF_PARTS))
+    depth, deepest = 1, max(map(len, paths), default=1)
+    while depth < deepest and not _more_than(_FEW_PARTS, _folded(paths, depth + 1, depth + 1)):
+        depth += 1
+    return _parts(graph.blocks, _fewer(paths, depth, _PAGE_OF_PARTS))
 
 
 def timing_neurons(graph: Graph) -> set[str]:
@@ -90,7 +90,26 @@ def timing_neurons(graph: Graph) -> set[str]:
     return unreached
 
 
-def _folded(paths: Sequence[Path], cut: int, kept: int) -> Iterator[Path]:
+def _path(block: Block) -> Path:
+    return tuple(block.name.split("/"))
+
+
+def _parts(blocks: Iterable[Block], paths: Iterable[Path]) -> list[Part]:
+    members = defaultdict(list)
+    for block, path in zip(blocks, paths, strict=True):
+        members[path].append(block)
+    return [Part(path, tuple(blocks)) for path, blocks in members.items()]
+
+
+def _fewer(paths: Sequence[Path], cut: int, most: int) -> Iterator[Path]:
+    """Cut the paths, and fold repeats from the last word back until at most `most` differ."""
+    kept = min(cut, max(map(len, paths), default=0))
+    while kept and _more_than(most, _folded(paths, cut, kept)):
+        kept -= 1
+    return _folded(paths, cut, kept)
+
+
+def _folded(paths: Iterable[Path], cut: int, kept: int) -> Iterator[Path]:
     """Each path's first `cut` words, of which the first `kept` keep their numbers."""
     for path in paths:
         yield (*path[:kept], *map(_without_number, path[kept:cut]))
@@ -98,10 +117,10 @@ def _folded(paths: Sequence[Path], cut: int, kept: int) -> Iterator[Path]:
 
 def _without_number(word: str) -> str:
     stem = word.rstrip("0123456789")
-    return word if stem == word else stem + ANY_NUMBER
+    return word if stem == word else stem + _ANY_NUMBER
 
 
-def _more_than(most: int, paths: Iterator[Path]) -> bool:
+def _more_than(most: int, paths: Iterable[Path]) -> bool:
     seen = set()
     for path in paths:
         seen.add(path)

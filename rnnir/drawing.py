@@ -2,30 +2,45 @@
 
 import base64
 import html
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import graphviz
 
+from rnnir import progress
 from rnnir.backends.dot import to_dot
+from rnnir.describing import equations
 from rnnir.files import PathLike, as_path, write_bytes
-from rnnir.ir import Graph, MissingDependencyError, RnnirError
+from rnnir.ir import Graph, InputError, MissingDependencyError, RnnirError
 from rnnir.ir.errors import require_choice
-
-if TYPE_CHECKING:
-    from rnnir.model import Model
+from rnnir.model import Model
+from rnnir.network import Network
 
 SUFFIXES = (".dot", ".svg", ".png", ".pdf")
+
+MAX_RENDERED_LINES = 60_000
+"""Of DOT text, which has a line for each node and each arrow."""
+
+_FOR_PRINT = 'dpi=200 size="30,30"'
+_LONGEST_SUMMARY = 1000
 
 
 def draw(graph: Graph, path: PathLike, **options: Any) -> None:
     """Write the diagram in the format that the suffix names. The options are those of `to_dot`."""
     suffix = as_path(path).suffix.lower()
     require_choice("diagram format", suffix, SUFFIXES)
-    source = to_dot(graph, **options)
-    write_bytes(path, source.encode() if suffix == ".dot" else render(source, suffix[1:]))
+    with progress.task("drawing"):
+        source = to_dot(graph, **options)
+        write_bytes(path, source.encode() if suffix == ".dot" else render(source, suffix[1:]))
 
 
 def render(source: str, image_format: str) -> bytes:
+    if source.count("\n") > MAX_RENDERED_LINES:
+        raise InputError(
+            f"this diagram is past the limit of {MAX_RENDERED_LINES:,} nodes and arrows for a "
+            "picture: draw its blocks, or write a .dot file"
+        )
+    if image_format == "png":
+        source = source.replace("{", "{" + _FOR_PRINT, 1)
     try:
         return bytes(graphviz.pipe("dot", image_format, source.encode(), quiet=True))
     except graphviz.ExecutableNotFound:
@@ -38,11 +53,14 @@ def render(source: str, image_format: str) -> bytes:
         raise RnnirError(f"the `dot` program failed: {reason}") from None
 
 
-def notebook_html(net: "Model") -> str:
-    """The summary and the diagram."""
-    summary = f"<pre>{html.escape(str(net))}</pre>"
+def notebook_html(net: Model) -> str:
+    """The summary and, where it can be rendered, the diagram."""
+    text = "\n".join([str(net), *(equations(net) if isinstance(net, Network) else [])])
+    if len(text) > _LONGEST_SUMMARY:
+        text = text[:_LONGEST_SUMMARY] + " …"
+    summary = f'<pre style="white-space: pre-wrap">{html.escape(text)}</pre>'
     try:
         image = base64.b64encode(render(to_dot(net.graph), "svg")).decode()
-    except MissingDependencyError:
-        return summary
-    return f'{summary}<img alt="Diagram" src="data:image/svg+xml;base64,{image}">'
+    except RnnirError as error:
+        return f"{summary}<p>No diagram: {html.escape(str(error))}.</p>"
+    return f'{summary}<img alt="Diagram of the blocks" src="data:image/svg+xml;base64,{image}">'

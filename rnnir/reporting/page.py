@@ -3,6 +3,7 @@
 import base64
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import ROUND_CEILING, Context
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -60,11 +61,16 @@ def _facts(net: Network, samples: Samples) -> Iterator[tuple[str, str]]:
     yield "non-zeros", f"{net.nonzeros:,}"
     if samples.bounds is not None:
         yield "steps", f"{samples.step:,}"
-        yield "proved bound, exact arithmetic", f"{samples.bounds[samples.column]:.2g}"
+        yield "proved bound, exact arithmetic", _rounded_up(samples.bounds[samples.column])
     if samples.errors is not None:
         yield f"sampled error, {net.dtype}", f"{samples.errors[:, samples.column].max():.2g}"
     if net.fit_error is not None:
         yield "sampled error of the fit", f"{net.fit_error:.2g}"
+
+
+def _rounded_up(bound: float) -> str:
+    """To two digits, so that a bound stays a bound."""
+    return f"{Context(prec=2, rounding=ROUND_CEILING).create_decimal(bound):g}"
 
 
 def _architecture(net: Network) -> Iterator[str]:
@@ -147,6 +153,8 @@ def _sizes(sizes: Audit) -> Iterator[str]:
     if sizes.bounds:
         rows = [(bound.name, bound.limit, bound.size, bound.verdict) for bound in sizes.bounds]
         parts.append(_table(["bound", "limit", "size", "verdict"], rows))
+    if sizes.bounds and sizes.strategy == "paper":
+        parts.append("<p>40*2^L bounds the powers network, without the holding neurons.</p>")
     if sizes.note:
         parts.append(f"<p>{escape(sizes.note)}</p>")
     if sizes.neurons_by_kind:

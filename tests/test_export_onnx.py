@@ -1,0 +1,82 @@
+"""The ONNX model, run by onnxruntime."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from export_cases import (
+    CASES,
+    TOLERANCES,
+    compiled,
+    one_neuron,
+    points_and_values,
+    pulses,
+    random_weights,
+    recurrence,
+)
+from hypothesis import given, settings
+
+import rnnir
+
+onnx = pytest.importorskip("onnx")
+onnxruntime = pytest.importorskip("onnxruntime")
+
+
+def session(net, folder, dtype=None):
+    net.export(folder / "p.onnx", dtype)
+    onnx.checker.check_model(folder / "p.onnx", full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(folder / "p.onnx", options, ["CPUExecutionProvider"])
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("name", CASES)
+def test_x_alone_gives_the_polynomial(name, dtype, tmp_path):
+    x, values = points_and_values(name, dtype)
+    model = session(compiled(name), tmp_path, dtype)
+    assert [entry.name for entry in model.get_inputs()] == ["x"]
+    (y,) = model.run(None, {"x": x})
+    assert (y.dtype, y.shape) == (dtype, values.shape)
+    np.testing.assert_allclose(y, values, rtol=0, atol=TOLERANCES[dtype])
+
+
+def test_steps_overrides_the_default_at_run_time(tmp_path):
+    model = session(rnnir.paper.square(), tmp_path)
+    x = np.array([[1 / 3]])
+    for steps in range(1, 6):  # the squarer interpolates on a grid that halves at each step
+        (y,) = model.run(None, {"x": x, "steps": np.array(steps)})
+        assert y.item() == pytest.approx(rnnir.paper.square()(x, steps, backend="exact").item())
+        assert 0 < y.item() - 1 / 9 <= 4.0**-steps
+
+
+def test_the_bias_counts_once_and_the_activation_is_relu(tmp_path):
+    model = session(one_neuron(), tmp_path)
+    x = np.array([[2.0], [-3.0]])
+    states = [model.run(None, {"x": x, "steps": np.array(t)})[0].ravel().tolist() for t in (0, 1)]
+    assert states == [[2.25, 0], [1.375, 0.25]]
+
+
+@settings(max_examples=15)
+@given(random_weights())
+def test_any_weights_follow_the_recurrence(tmp_path_factory, arrays):
+    model = session(rnnir.from_weights(**arrays), tmp_path_factory.mktemp("onnx"))
+    assert [entry.name for entry in model.get_inputs()] == ["x", "steps"]
+    x = np.random.default_rng(0).normal(size=(3, arrays["A_x"].shape[1]))
+    (y,) = model.run(None, {"x": x, "steps": np.array(5)})
+    np.testing.assert_allclose(y, recurrence(arrays, pulses(x, 5))[:, -1], atol=1e-12)
+
+
+def test_only_the_rows_outside_the_domain_are_nan(tmp_path):
+    x = np.array([[0.5, 0, 1], [0.5, 0, 2.01], [-0.01, 0, 1], [0.5, np.nan, 1], [np.inf, 0, 1]])
+    (y,) = session(compiled("several"), tmp_path).run(None, {"x": x})
+    np.testing.assert_allclose(y[0], [-1, 0.5], atol=1e-12)
+    assert np.isnan(y[1:]).all()
+
+
+def test_weights_past_the_formats_limit_are_refused_before_they_are_dense(tmp_path):
+    m = 16_380
+    net = rnnir.from_weights(
+        scipy.sparse.eye_array(m), np.ones((m, 1)), np.zeros(m), np.ones((1, m)), [0]
+    )
+    with pytest.raises(rnnir.InputError, match=r"limit of 2 GiB: export to C"):
+        net.export(tmp_path / "p.onnx")
