@@ -190,13 +190,16 @@ class Network(Model):
         return self._useful_steps[number]
 
     def rounding_floor(self, dtype: DTypeLike | None = None) -> float:
-        """The largest absolute error of `net(x)` against exact values. Sampled, not proved."""
+        """The largest absolute error of `net(x)` against exact values. Sampled, not proved.
+
+        It is measured with the CSR backend, which runs the exported arrays as they stand.
+        """
         number = self._number_type(dtype)
         if number not in self._floors:
             steps, targets = self.default_steps(number), measure.targets_of(self.graph)
-            count = 16 if not targets else 256 if self.hidden_size > 1000 else 1024
+            count = min(max(2**20 // (self.hidden_size + 1), 64), 1024) if targets else 16
             x = measure.sample_points(self.graph, count, number)
-            y = self._simulator(number).final(x, steps)
+            y = self._simulator(number).final(x, steps, "csr")
             if targets:
                 values = measure.exact_values(self.graph, targets, x)
             else:

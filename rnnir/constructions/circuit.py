@@ -6,9 +6,10 @@ earlier squarings. Every squared form stays within [-1, 1].
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from rnnir.ir import Affine, Interval, Q
-from rnnir.ir.rational import ONE, UNIT, ZERO, power_of_two_above
+from rnnir.ir import Affine, Interval, Q, Ref
+from rnnir.ir.rational import ONE, UNIT, ZERO
 
 _SQUARE_RANGE = Interval(ZERO, ONE)
 
@@ -27,9 +28,13 @@ class Plan:
     squarings: Mapping[str, Squaring]
     outputs: tuple[Affine, ...]
 
-    @property
+    @cached_property
     def stages(self) -> int:
         return max((squaring.stage for squaring in self.squarings.values()), default=0)
+
+    def stage_of(self, ref: Ref) -> int:
+        """The stage of a squaring, or 0 for a variable."""
+        return 0 if ref.is_input else self.squarings[ref.name].stage
 
     @property
     def variables(self) -> list[str]:
@@ -62,13 +67,13 @@ class Circuit:
             self._squares[z] = Affine.read(name, 0)
         return self._squares[z]
 
-    def product(self, q: Affine, bound: Q, g: Affine) -> Affine:
-        """q·g, for |q| ≤ bound and |g| ≤ 1, from two squarings."""
+    def product(self, q: Affine, B: Q, g: Affine) -> Affine:
+        """q·g, for |q| ≤ B and |g| ≤ 1, from two squarings."""
         if not q.terms or not g.terms:
             return g * q.bias if g.terms else q * g.bias
-        if q in (bound * g, -bound * g):
-            return self.square(g) * (bound if q == bound * g else -bound)
-        B = power_of_two_above(bound)
+        lead = min(g.terms)
+        if q == (ratio := q.terms.get(lead, ZERO) / g.terms[lead]) * g:
+            return ratio * self.square(g)
         return B * (self.square((q / B + g) / 2) - self.square((q / B - g) / 2))
 
     def neighbours(self, a: Affine, b: Affine) -> Affine:

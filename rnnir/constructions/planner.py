@@ -1,57 +1,65 @@
 """Try many circuits of squarings for the targets, and keep the smallest that is accurate.
 
-Rounding scales with a plan's *spread*, the sum of the weights in an output's form. Plans in the
-Chebyshev basis keep it near max|p|. Plans in any other basis may not, so they must show that it is.
+Plans in the Chebyshev basis are accurate for every polynomial. Plans in any other basis may lose
+every digit, so they must show by their estimated noise that they do not.
 """
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import permutations, product
+from itertools import chain, permutations, product
+from operator import itemgetter
 
 from rnnir.constructions import recipes
 from rnnir.constructions.circuit import Circuit, Plan
-from rnnir.constructions.recipes import Powers, Recipe
+from rnnir.constructions.noise import noise
+from rnnir.constructions.recipes import Powers, Recipe, series_bound
 from rnnir.constructions.series import Series
 from rnnir.ir import Affine, Q
 from rnnir.ir.bases import substitute_affine, to_chebyshev
-from rnnir.ir.rational import magnitude_sum
 
-_ALLOWED_SPREAD = 2
-"""How many times the Chebyshev plan's spread another plan may have and still count as accurate."""
+_ALLOWED_LOSS = 2
+"""A plan counts as accurate with up to this many times the noise of the best Chebyshev plan."""
 
 
 def best_plan(
     targets: Sequence[Series], size: Callable[[Plan], int], ceiling: int | None, epsilon: Q
 ) -> Plan:
-    """The accurate plan of least size, and among those the one with the fewest stages.
+    """The accurate plan of least size, and among those the one with the least noise.
 
     To get under `ceiling`, a plan may give up as much as a quarter of the number type's digits.
     """
+    degree = max(target.chebyshev.degree for target in targets)
 
     def smallest(plans: Iterable[Plan]) -> Plan:
-        return min(plans, key=lambda plan: (size(plan), plan.stages))
+        tied: list[Plan] = []
+        for plan in plans:
+            if not tied or size(plan) < size(tied[0]):
+                tied = [plan]
+            elif size(plan) == size(tied[0]) and plan not in tied:
+                tied.append(plan)
+        return min(tied, key=lambda plan: (max(noise(plan, degree)), plan.stages))
 
     names = sorted({name for target in targets for name in target.chebyshev.variables})
+    others = _monomial_plans(targets)
     if len(names) == 1:
         (name,) = names
         trusted = smallest(_chebyshev_plans(targets, name))
-        others = [*_monomial_plans(targets), *_quartic_plans(targets, name)]
-        others += _factored_plans(targets, name)
+        others = chain(others, _quartic_plans(targets, name), _factored_plans(targets, name))
     else:
         trusted = _nested_plan(targets, names, smallest)
-        others = list(_monomial_plans(targets))
+    yardstick = noise(trusted, degree)
 
     def loss(plan: Plan) -> Q:
-        pairs = zip(plan.outputs, trusted.outputs, strict=True)
-        return max((a.weight_sum / b.weight_sum for a, b in pairs if b.terms), default=Q(0))
+        pairs = zip(noise(plan, degree), yardstick, strict=True)
+        return max((own / usual for own, usual in pairs if usual), default=Q(0))
 
-    best = smallest([trusted, *(plan for plan in others if loss(plan) <= _ALLOWED_SPREAD)])
+    rivals = [(loss(plan), plan) for plan in others if size(plan) < size(trusted)]
+    best = smallest([trusted, *(plan for lost, plan in rivals if lost <= _ALLOWED_LOSS)])
     if ceiling is not None and size(best) > ceiling:
-        under = [
-            plan for plan in others if size(plan) <= ceiling and loss(plan) ** 4 * epsilon <= 1
-        ]
-        return min(under, key=loss, default=best)
+        for lost, plan in sorted(rivals, key=itemgetter(0)):
+            if size(plan) <= ceiling and lost**4 * epsilon <= 1:
+                return plan
     return best
 
 
@@ -66,7 +74,7 @@ def _recipes(degree: int) -> Iterator[Recipe]:
 
 
 def _chebyshev_plans(targets: Sequence[Series], name: str) -> Iterator[Plan]:
-    """If only every g-th coefficient is nonzero, as in even polynomials, T_g can be the variable."""
+    """If only every g-th coefficient is nonzero, as in an even polynomial, use T_g as u."""
     series = [target.chebyshev.dense() for target in targets]
     common = math.gcd(*(n for c in series for n in range(len(c)) if c[n]))
     for stride in sorted({1, math.gcd(common, 2), common}):
@@ -94,7 +102,7 @@ def _factored_plans(targets: Sequence[Series], name: str) -> Iterator[Plan]:
             w, factor = (powers.power(name, g) - offset) / scale, powers.power(name, a)
             yield circuit.plan(
                 [
-                    c[0] + circuit.product(recipe(circuit, q, w), magnitude_sum(q), factor)
+                    c[0] + circuit.product(recipe(circuit, q, w), series_bound(q), factor)
                     for c, q in zip(series, cofactors, strict=True)
                 ]
             )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
+from scipy.fft import dct
 
 from rnnir.constructions.circuit import Circuit
 from rnnir.constructions.series import split_by
@@ -18,20 +19,21 @@ Recipe = Callable[[Circuit, Sequence[Q], Affine], Affine]
 
 
 def blocks(circuit: Circuit, c: Sequence[Q], u: Affine, k: int) -> Affine:
-    """Paterson and Stockmeyer: Σ q_j·T_j(T_k), with every q_j of degree k, at two squarings each."""
+    """Paterson and Stockmeyer: Σ q_j·T_j(T_k), with q_j of degree k, at two squarings a block."""
     giant = circuit.chebyshev(k, u)
     return Affine.sum(
-        circuit.product(circuit.series(q, u), magnitude_sum(q), circuit.chebyshev(j, giant))
+        circuit.product(circuit.series(q, u), series_bound(q), circuit.chebyshev(j, giant))
         for j, q in enumerate(_split(c, k))
     )
 
 
 def folded_blocks(circuit: Circuit, c: Sequence[Q], u: Affine, k: int) -> Affine:
-    """The same at one squaring a block. With G_j = T_j(T_k) and B ≥ |q|, from j = 2 on:
+    """The same at one squaring a block. With G_j = T_j(T_k) and |B| ≥ |q|, from j = 2 on:
 
         q·G_j = 2B·((q/B + G_j)/2)² - q²/2B - B·(1 + G_2j)/4
 
-    The q² terms join the first two blocks, and the G_2j terms make one series in T_k.
+    The q² terms join the first two blocks, and the G_2j terms make one series in T_k. Near
+    T_k = ±1 all G_j magnify rounding alike, so B changes sign from block to block to cancel it.
     """
     q, giant = _split(c, k), circuit.chebyshev(k, u)
     m = len(q) - 1
@@ -41,14 +43,14 @@ def folded_blocks(circuit: Circuit, c: Sequence[Q], u: Affine, k: int) -> Affine
         if j < 2:
             _add(low, ONE, _times_chebyshev(block, j * k))
         elif any(block):
-            B = power_of_two_above(magnitude_sum(block))
+            B = series_bound(block) * (-1) ** j.bit_count()
             argument = (circuit.series(block, u) / B + circuit.chebyshev(j, giant)) / 2
             squares.append(2 * B * circuit.square(argument))
             _add(low, -1 / (2 * B), _squared(block))
             high[0] -= B / 4
             high[2 * j] -= B / 4
-    rest = blocks(circuit, low, u, k) + blocks(circuit, high, giant, max(m, 1))
-    return Affine.sum([*squares, rest])
+    correction = blocks(circuit, high, giant, m) if m > 5 else circuit.series(high, giant)
+    return Affine.sum([*squares, blocks(circuit, low, u, k), correction])
 
 
 def completed_square(circuit: Circuit, c: Sequence[Q], u: Affine) -> Affine:
@@ -109,6 +111,22 @@ class Powers:
 
         terms = sorted(polynomial.terms.items())
         return Affine.combine((c, reduce(times, term, Affine.of(1))) for term, c in terms)
+
+
+def series_bound(series: Sequence[Q]) -> Q:
+    """A short binary fraction that is at least max|Σ c_n·T_n| on [-1, 1], and not much more.
+
+    At the M zeros of T_M, a polynomial of degree n < M reaches at least cos(nπ/2M) of its maximum
+    (Ehlich and Zeller). With M ≥ 8n that is above 0.98, and the factor 33/32 also covers rounding.
+    """
+    bound = magnitude_sum(series)
+    if not bound:
+        return bound
+    values = dct(
+        [float(c / bound) / (2 if n else 1) for n, c in enumerate(series)], 3, 8 * len(series)
+    )
+    bound *= min(ONE, Q(float(abs(values).max())) * Q(33, 32))
+    return bound + -bound % (power_of_two_above(bound) / 32)
 
 
 def _split(series: Sequence[Q], k: int) -> list[list[Q]]:

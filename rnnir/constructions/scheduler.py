@@ -10,18 +10,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from rnnir.constructions.circuit import Plan, form_range
+from rnnir.constructions.circuit import Plan, Squaring, form_range
 from rnnir.constructions.problem import Problem
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q, Unit
 from rnnir.ir.error_law import Epochs, ErrorLaw
-from rnnir.ir.rational import power_of_two_above, total
+from rnnir.ir.rational import ONE, ZERO, power_of_two_above, total
 
 _OWN_ERROR = 9
 """On an exact argument, a squaring errs by at most 9·4^-T."""
-_GATE_MARGIN = Q(1, 16)
+_GATE_MARGIN = Q(1, 128)
 """The gates hold while no argument errs by more."""
-_TERM_SUM = Q(3, 2)
+_TERM_SUM = Q(11, 8)
 """Within that margin, Σ|w_s| stays below this."""
+
+Streams = Mapping[str, Affine]
+"""For each variable its pulse u + 1, and for each squaring its terms |w_s|."""
 
 
 def size(plan: Plan) -> int:
@@ -41,12 +44,10 @@ def schedule(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> Graph:
     for name, squaring in sorted(plan.squarings.items(), key=lambda entry: entry[1].stage):
         numbers[squaring.stage] += 1
         block = f"stage{squaring.stage}/square{numbers[squaring.stage]}"
-        streams[name] = _add_squaring(
-            builder, block, clock, squaring.stage, squaring.argument, streams
-        )
+        streams[name] = _add_squaring(builder, block, clock, plan, squaring, streams)
     outputs = [
-        _add_output(builder, f"output/y{number}", clock, plan.stages, form, streams)
-        for number, form in enumerate(plan.outputs)
+        _add_output(builder, f"output/y{number}", clock, plan, y, streams)
+        for number, y in enumerate(plan.outputs)
     ]
     return builder.finish(outputs, Contract(tuple(promises), state=None))
 
@@ -63,9 +64,10 @@ class _Clock:
 
 @dataclass(frozen=True)
 class _Accumulator:
-    """The constants for collecting a form in one neuron, which can hold nothing negative.
+    """The constants for collecting a form within [-1, 1] in one neuron, which is never negative.
 
-    It starts at `base`, ends at the form's value + `offset`, and stays below `gate` - 2.
+    It starts at `base`, stays below `gate`, and ends at the form's value + `offset`. Rounding grows
+    with its value, so the base is as low as it may be, and the offset is a short binary fraction.
     """
 
     base: Q
@@ -73,13 +75,22 @@ class _Accumulator:
     gate: Q
 
     @staticmethod
-    def of(form: Affine) -> "_Accumulator":
-        a = [weight for ref, weight in form.terms.items() if ref.is_input]
-        b = [weight for ref, weight in form.terms.items() if not ref.is_input]
-        swings = [2 * weight for weight in a] + [_TERM_SUM * weight for weight in b]
-        base = -total(swing for swing in swings if swing < 0)
-        offset = base + total(a) + total(b) / 3 - form.bias
-        return _Accumulator(base, offset, power_of_two_above(total(map(abs, swings)) + 2))
+    def of(form: Affine, plan: Plan) -> "_Accumulator":
+        rises, falls = ([ZERO] * (plan.stages + 1) for _ in range(2))  # the most, in each stage
+        surplus = -form.bias  # all that arrives, less the form's value
+        for ref, weight in form.terms.items():
+            swing, excess = (Q(2), ONE) if ref.is_input else (_TERM_SUM, Q(1, 3))
+            (rises if weight > 0 else falls)[plan.stage_of(ref)] += swing * abs(weight)
+            surplus += excess * weight
+        least_final = surplus - 1 - _GATE_MARGIN
+        base = max(  # the neuron is the base and what has come, or the end less what is to come
+            min(total(falls[: stage + 1]), total(rises[stage:]) - least_final)
+            for stage in range(plan.stages + 1)
+        )
+        base = max(base, ZERO)
+        base += -(base + surplus) % _GATE_MARGIN
+        gate = power_of_two_above(base + total(rises) + Q(1, 8))
+        return _Accumulator(base, base + surplus, gate)
 
     def collect(self, unit: Unit, inflow: Affine, start: Affine, stop: Affine) -> None:
         unit.update(unit + self.base * start + inflow - self.gate * stop)
@@ -118,10 +129,13 @@ def _add_input(builder: Builder, clock: _Clock, problem: Problem, name: str) -> 
 
 
 def _add_squaring(
-    builder: Builder, name: str, clock: _Clock, stage: int, z: Affine, streams: Mapping[str, Affine]
+    builder: Builder, name: str, clock: _Clock, plan: Plan, squaring: Squaring, streams: Streams
 ) -> Affine:
     """Returns the stream |w_s|. Stage 1 reads only the pulsed inputs, and needs no accumulator."""
-    sums, begin = _Accumulator.of(z), clock.end[stage - 1]
+    z, stage = squaring.argument, squaring.stage
+    if total(w for ref, w in z.terms.items() if plan.stage_of(ref) == stage - 1) > 0:
+        z = -z  # the same square, but an accumulator that ends by falling can lie lower
+    sums, begin = _Accumulator.of(z, plan), clock.end[stage - 1]
     inflow = (z - z.bias).substitute(streams)
     pos, neg, *stored = builder.block(name, "square", "pos neg" if stage == 1 else "pos neg acc")
     if stored:
@@ -135,18 +149,18 @@ def _add_squaring(
 
 
 def _add_output(
-    builder: Builder, name: str, clock: _Clock, L: int, y: Affine, streams: Mapping[str, Affine]
+    builder: Builder, name: str, clock: _Clock, plan: Plan, y: Affine, streams: Streams
 ) -> Affine:
     """Collect the output like an argument of stage L + 1, and hold it until the next epoch's."""
     if not y.terms:
         return y
     R = power_of_two_above(y.weight_sum)
-    sums, done = _Accumulator.of(y / R), clock.end[L]
+    sums, done = _Accumulator.of((y - y.bias) / R, plan), clock.end[plan.stages]
     running, latch, held = builder.block(name, "hold", "sum latch held")
     sums.collect(running, ((y - y.bias) / R).substitute(streams), clock.end[0], done)
     latch.update(running - sums.gate * (clock.one - done))
     held.update(held + latch - sums.gate * done)
-    return R * (held + latch - sums.offset)
+    return R * (held + latch - sums.offset) + y.bias
 
 
 def _promises(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> tuple[int, list[Promise]]:
@@ -158,7 +172,7 @@ def _promises(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> tuple[int, l
 
     for name, squaring in plan.squarings.items():
         errors[name] = _OWN_ERROR + 2 * error(squaring.argument)
-    spans = [form_range(y) | Interval.point(_before_first_answer(y)) for y in plan.outputs]
+    spans = [form_range(y) | Interval.point(_before_first_answer(y, plan)) for y in plan.outputs]
     demands = [max(errors.values()) / _GATE_MARGIN]
     demands += (
         error(y) / (problem.epsilon * span.magnitude)
@@ -175,8 +189,9 @@ def _promises(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> tuple[int, l
     return T, promises
 
 
-def _before_first_answer(y: Affine) -> Q:
-    return -_Accumulator.of(y).offset
+def _before_first_answer(y: Affine, plan: Plan) -> Q:
+    R = power_of_two_above(y.weight_sum)
+    return y.bias - R * _Accumulator.of((y - y.bias) / R, plan).offset
 
 
 def _period(plan: Plan) -> int:
