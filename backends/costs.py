@@ -1,10 +1,11 @@
 """Estimates of what each backend takes, from a network's size alone.
 
-The figures are seconds on one thread in float64, fitted on the machine of docs/performance.md.
-Only their ratios matter, and `benchmarks/simulation.py` checks the choices that they lead to.
+The figures are seconds on one thread, fitted on the machine of docs/performance.md. Their ratios
+matter most, and `benchmarks/simulation.py` checks the choices that they lead to.
 """
 
 import math
+import sys
 
 from rnnir.backends.arrays import MAX_DENSE_NEURONS, SparseWeights
 
@@ -13,18 +14,25 @@ class Costs:
     def __init__(self, weights: SparseWeights) -> None:
         self._neurons = len(weights.b_h)
         self._terms = weights.A_h.nnz + weights.A_x.nnz + self._neurons
-        self._width = weights.b_h.itemsize / 8
+        self._itemsize = weights.b_h.itemsize
 
-    def running(self, batch: int, steps: int) -> dict[str, float]:
-        squares, inputs = self._neurons**2, batch * self._width
-        dense = 5e-6 + squares * (2e-10 + 6e-11 * inputs) + self._neurons * 1e-9 * inputs
-        return {
-            "csr": steps * (4e-6 + self._terms * (2e-9 + 4e-10 * inputs)),
-            "dense": steps * dense if self._neurons <= MAX_DENSE_NEURONS else math.inf,
-            "native": 3e-5 + steps * self._terms * (5e-10 + 3e-11 * inputs),
-        }
+    def running(self, backend: str, batch: int, steps: int) -> float:
+        """A step has a fixed cost, and a cost for each input."""
+        neurons, terms = self._neurons, self._terms
+        if backend == "native":
+            fixed, each = 5e-7 + 7e-10 * terms, 2.5e-11 * terms
+        elif backend == "csr":
+            fixed, each = 3e-6 + 2.5e-9 * terms, 2.4e-10 * terms + 6e-10 * neurons
+        elif neurons <= MAX_DENSE_NEURONS:
+            fixed, each = 3.5e-6 + 2e-10 * neurons**2, 5e-11 * neurons**2 + 2e-9 * neurons
+        else:
+            return math.inf
+        return steps * (fixed + each * batch * self._itemsize / 8)
 
     def building(self, backend: str) -> float:
+        neurons = self._neurons
         if backend == "dense":
-            return 5e-5 + 4e-9 * self._neurons**2
-        return 0.08 + 5e-5 * min(self._terms, 4000) + 3e-5 * self._neurons + 3e-7 * self._terms
+            return 4e-4 + 4e-9 * neurons**2
+        loading = 0 if "llvmlite.binding" in sys.modules else 0.05
+        code = 0.045 + 3e-4 * min(neurons, 400)  # larger networks repeat themselves, in loops
+        return loading + code + 5e-5 * neurons + 4e-7 * self._terms

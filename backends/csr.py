@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse._sparsetools import csr_matvecs  # type: ignore[import-not-found]
+from scipy.sparse._sparsetools import csr_matvecs
 
 from rnnir.backends.arrays import Floats, SparseWeights
 from rnnir.backends.stepping import SteppingEngine
@@ -24,8 +24,10 @@ class CsrEngine(SteppingEngine):
         # The public `matrix @ operands` calls this same routine, but allocates its result.
         matrix = self._update
         sums.fill(0)
-        parts = matrix.indptr, matrix.indices, matrix.data
-        csr_matvecs(*matrix.shape, operands.shape[1], *parts, operands, sums)
+        (rows, batch), columns = sums.shape, len(operands)
+        csr_matvecs(
+            rows, columns, batch, matrix.indptr, matrix.indices, matrix.data, operands, sums
+        )
 
 
 def update_matrix(weights: SparseWeights) -> "sparse.csr_array[np.floating]":

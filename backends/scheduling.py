@@ -16,10 +16,10 @@ SECONDS_A_THREAD = 1e-3
 """Starting a thread pays when it gets at least this much to do."""
 
 
-def threads_for(seconds: float) -> int:
+def threads_for(seconds: float, most: int) -> int:
     """How many threads to give a job that would take one thread this long."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, min(cores or 1, int(seconds / SECONDS_A_THREAD)))
+    return max(1, min(cores or 1, most, int(seconds / SECONDS_A_THREAD)))
 
 
 def run_blocks(job: Job, batch: int, steps: int, block_size: int, threads: int) -> None:

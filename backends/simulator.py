@@ -14,6 +14,12 @@ from rnnir.backends.scheduling import run_blocks, threads_for
 
 BACKENDS = ("auto", "csr", "dense", "native")
 
+MAX_CSR_THREADS = 4
+"""CSR holds the GIL between operations, so more threads would mostly wait for it."""
+
+LEAST_NATIVE_SHARE = 16
+"""The inputs of one tile in float64. Fewer take just as long."""
+
 
 class Engine(Protocol):
     """A backend that is ready to run a network on one block of inputs, and to fill in y.
@@ -91,40 +97,40 @@ class Simulator:
         run_blocks(job, len(x), steps + 1, self._csr.block_size, threads=1)
         return h
 
-    def choose(self, batch: int, steps: int) -> str:
-        """The backend for a job under "auto": the quickest, counting what it takes to build.
-
-        Many small jobs add up, so the time that earlier ones lost for want of a native kernel
-        counts towards compiling it.
-        """
-        seconds = self._costs.running(batch, steps)
-        totals = {
-            name: running + (0 if name in self._engines else self._costs.building(name))
-            for name, running in seconds.items()
-        }
-        if "native" not in self._engines:
-            totals["native"] -= self._seconds_lost
-        choice = min(totals, key=totals.__getitem__)
-        self._seconds_lost += max(0, seconds[choice] - seconds["native"])
-        return choice
-
     def _prepare(
         self, backend: str, threads: int | None, batch: int, steps: int
     ) -> tuple[Engine, int]:
         if backend == "auto":
-            backend = self.choose(batch, steps)
+            backend = self._choose(threads, batch, steps)
         if backend not in self._engines:
             with self._building:
                 if backend not in self._engines:
                     self._engines[backend] = _ENGINES[backend](self._weights)
-        engine = self._engines[backend]
-        if threads is None:
-            threads = self._default_threads(backend, engine, batch, steps)
-        return engine, threads
+        return self._engines[backend], threads or self._threads(backend, batch, steps)
 
-    def _default_threads(self, backend: str, engine: Engine, batch: int, steps: int) -> int:
+    def _choose(self, threads: int | None, batch: int, steps: int) -> str:
+        """The quickest backend for a job, counting what it takes to build.
+
+        Many small jobs add up, so the time that earlier ones lost for want of a native kernel
+        counts towards compiling it.
+        """
+        running, total = {}, {}
+        for name in BACKENDS[1:]:
+            workers = threads or self._threads(name, batch, steps)
+            total[name] = running[name] = self._costs.running(name, batch, steps) / workers
+            if name not in self._engines:
+                total[name] += self._costs.building(name)
+        if "native" not in self._engines:
+            total["native"] -= self._seconds_lost
+        choice = min(total, key=total.__getitem__)
+        self._seconds_lost += max(0, running[choice] - running["native"])
+        return choice
+
+    def _threads(self, backend: str, batch: int, steps: int) -> int:
         if backend == "dense":  # BLAS has threads of its own
             return 1
-        most = threads_for(self._costs.running(batch, steps)[backend])
-        # CSR holds the GIL between operations, so threads with small blocks only wait for it.
-        return most if backend == "native" else max(1, min(most, batch // engine.block_size))
+        if backend == "csr":
+            most = min(MAX_CSR_THREADS, batch // self._csr.block_size)
+        else:
+            most = batch // LEAST_NATIVE_SHARE
+        return threads_for(self._costs.running(backend, batch, steps), most)

@@ -5,9 +5,6 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-LEAST_REPEATS = 4
-"""Fewer blocks of one shape than this are written out one by one."""
-
 
 class Sum(NamedTuple):
     """target = offset + Σ weight·operand
@@ -44,13 +41,7 @@ def block_loops(blocks: Iterable[Block]) -> list[BlockLoop]:
     by_shape: dict[Hashable, list[Block]] = {}
     for block in blocks:
         by_shape.setdefault(_shape(block), []).append(block)
-    loops = []
-    for alike in by_shape.values():
-        if len(alike) >= LEAST_REPEATS:
-            loops.append(BlockLoop(alike))
-        else:
-            loops += [BlockLoop([block]) for block in alike]
-    return loops
+    return [BlockLoop(alike) for alike in by_shape.values()]
 
 
 def _shape(block: Block) -> Hashable:

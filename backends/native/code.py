@@ -37,6 +37,11 @@ class Code:
         self.function.attributes.add("nounwind")
         self._arguments = dict(zip([*arrays, *counts], self.function.args, strict=True))
         self.builder = ir.IRBuilder(self.function.append_basic_block())
+        self._first_lane = ir.VectorType(WORD, lanes)([0] * lanes)
+        # Against a zero that it can see, LLVM compiles ReLU to two instructions in place of one.
+        self._hidden_true = self.builder.icmp_signed(">=", self[counts[-1]], INDEX(0))
+        self._hidden_zero = self.builder.uitofp(self.builder.not_(self._hidden_true), self.scalar)
+        self._hidden_zeros = self.broadcast(self._hidden_zero)
 
     def __getitem__(self, name: str) -> Value:
         return self._arguments[name]
@@ -62,6 +67,12 @@ class Code:
         index.add_incoming(following, builder.block)
         builder.cbranch(builder.icmp_signed("!=", following, stop), body, after)
         builder.position_at_end(after)
+
+    @contextmanager
+    def once(self) -> Iterator[int]:
+        """A loop of one turn. It keeps its code apart: LLVM is slow on long unbroken stretches."""
+        with self.builder.if_then(self._hidden_true, likely=True):
+            yield 0
 
     def variable(self, initial: Value) -> Value:
         """A place for a value that a loop changes. It ends up in a register."""
@@ -118,12 +129,7 @@ class Code:
 
     def broadcast(self, scalar: Value) -> Value:
         first = self.builder.insert_element(self.vector(ir.Undefined), scalar, WORD(0))
-        # llvmlite spells out a mask lane by lane, and refuses LLVM's shorthand in its own check.
         return self.builder.shuffle_vector(first, first, self._first_lane)
-
-    @property
-    def _first_lane(self) -> Value:
-        return ir.VectorType(WORD, self.lanes)([0] * self.lanes)
 
     def multiply_add(self, left: Value, right: Value, addend: Value) -> Value:
         """One fused operation where the CPU has it, otherwise two."""
@@ -136,7 +142,7 @@ class Code:
 
     def relu(self, value: Value) -> Value:
         """NaN stays NaN, as in numpy."""
-        zero = value.type(None)
+        zero = self._hidden_zeros if value.type == self.vector else self._hidden_zero
         return self.builder.select(self.builder.fcmp_ordered("<", value, zero), zero, value)
 
     def _intrinsic(self, name: str, result: ir.Type, *arguments: Value) -> Value:

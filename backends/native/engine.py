@@ -1,6 +1,5 @@
 """Run blocks of inputs through a network's compiled kernels."""
 
-import threading
 from collections.abc import Iterator
 
 import numpy as np
@@ -20,7 +19,6 @@ STREAM_BYTES = 1 << 18
 WORTH_SETTLING = 0.75
 """A second kernel for the steps after the pulse must drop a quarter of the terms."""
 
-VECTORS = 2
 
 class NativeEngine:
     def __init__(self, weights: SparseWeights, machine: Machine) -> None:
@@ -28,14 +26,13 @@ class NativeEngine:
         varying = dependence.driven(weights)
         general = dependence.split(weights, varying)
         flush = _far_from_underflow(weights)
-        vectors = VECTORS
-        self._general = Kernel(general, machine, vectors, flush)
+        self._general = Kernel(general, machine, flush)
 
         self._settled: Kernel | None = None
         self._settling_steps, lasting = dependence.settled(weights, varying)
         terms = weights.A_h[np.flatnonzero(lasting)][:, np.flatnonzero(lasting)].nnz
         if terms < WORTH_SETTLING * general.matrix.nnz:
-            self._settled = Kernel(dependence.split(weights, lasting), machine, vectors, flush)
+            self._settled = Kernel(dependence.split(weights, lasting), machine, flush)
             self._lasting_slots = np.array(self._general.source.neuron_slots, int)[lasting[varying]]
 
         source = self._general.source

@@ -16,6 +16,10 @@ from rnnir.backends.native.step import StepWriter
 ARRAYS = ("tiles", "common", "offsets", "x", "y", "integers", "numbers")
 COUNTS = ("tile_count", "steps", "x_steps", "y_steps")
 
+MAX_VECTORS = 4
+MAX_SLOT_BYTES = 128
+"""A wider tile spreads the cost of fetching weights and indices, but its state fills the cache."""
+
 OFFSET_BYTES = 1 << 18
 """The offsets of one stretch take at most this much, since every tile reads them all."""
 
@@ -34,8 +38,9 @@ class State:
 class KernelSource:
     """The LLVM code for a split network, and the tables that it reads."""
 
-    def __init__(self, split: Split, machine: Machine, vectors: int, flush: bool) -> None:
+    def __init__(self, split: Split, machine: Machine, flush: bool) -> None:
         self.dtype = split.matrix.dtype
+        vectors = min(MAX_VECTORS, MAX_SLOT_BYTES // machine.vector_bytes)
         self.lanes = vectors * machine.lanes(self.dtype)
         # A panel also needs registers for an operand and a weight.
         layout = plan(split, panel_height=min(6, (machine.registers - 2) // vectors - 1))
@@ -57,7 +62,7 @@ class KernelSource:
         self.tables = self._writer.integers.array(), self._writer.numbers.array()
 
     def _write_common(self, split: Split) -> None:
-        """Summed in the CSR backend's order, unfused and unflushed: clocks tick as they do there."""
+        """In the CSR backend's order, unfused and unflushed, so clocks tick as they do there."""
         code, builder, matrix = self._code, self._code.builder, split.common
         bounds, columns = map(self._writer.integers.add, (matrix.indptr, matrix.indices))
         weights = self._writer.numbers.add(matrix.data)
@@ -120,8 +125,8 @@ class KernelSource:
 class Kernel:
     """Compiled code for one split of a network. It holds no state, so threads can share it."""
 
-    def __init__(self, split: Split, machine: Machine, vectors: int, flush: bool) -> None:
-        self.source = KernelSource(split, machine, vectors, flush)
+    def __init__(self, split: Split, machine: Machine, flush: bool) -> None:
+        self.source = KernelSource(split, machine, flush)
         self._function = CompiledFunction(self.source.function, machine)
         self._terms = split.matrix.nnz + split.matrix.shape[0] + 1
         self._common_terms = split.common.nnz + split.common.shape[0]

@@ -41,7 +41,7 @@ class Machine:
         return self.vector_bytes // dtype.itemsize
 
     def prepare(self, module: ir.Module) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
-        """Parse a module for this machine, and move its variables into registers."""
+        """Parse a module for this machine, with variables in registers and constants folded."""
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
         target = llvm.Target.from_triple(self.triple).create_target_machine(
@@ -52,6 +52,7 @@ class Machine:
         parsed.verify()
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
+        passes.add_sccp_pass()
         passes.run(parsed, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
         return parsed, target
 

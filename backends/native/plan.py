@@ -21,8 +21,11 @@ from rnnir.backends.native.sharing import Factors, factorise
 LONGEST_SHORT_SUM = 8
 MAX_BLOCK_NEURONS = 6
 
-MAX_CODE_SIZE = 4000
-"""In terms of sums. A network too irregular to fit runs on panels alone, whose code is fixed."""
+SMALL_CODE, LARGE_CODE = 200, 1000
+"""In terms. Between these sizes, blocks pay if their code is a third shorter than the matrix.
+
+A network too irregular for that runs as fast on panels alone, whose code has a fixed size.
+"""
 
 Loop = BlockLoop | PanelLoop
 
@@ -37,7 +40,8 @@ class Plan:
 def plan(split: Split, panel_height: int) -> Plan:
     factors = factorise(split.matrix)
     loops = _Planner(split, factors, LONGEST_SHORT_SUM).loops(panel_height)
-    if sum(loop.code_size for loop in loops if isinstance(loop, BlockLoop)) > MAX_CODE_SIZE:
+    code_size = sum(loop.code_size for loop in loops if isinstance(loop, BlockLoop))
+    if code_size > np.clip(2 * split.matrix.nnz // 3, SMALL_CODE, LARGE_CODE):
         loops = _Planner(split, factors, longest=0).loops(panel_height)
     # In the order of writing, a loop's own values lie at a fixed stride and need no table.
     values = [*range(*split.matrix.shape), *(value for loop in loops for value in loop.targets)]
@@ -68,7 +72,8 @@ class _Planner:
         ]
 
     def loops(self, panel_height: int) -> list[Loop]:
-        short, long, blocks = [], [], []
+        short, long = [], []
+        blocks: list[Block] = []
         for place, row in enumerate(self._core):
             if self._is_short(row) and len(self._takers[place]) <= MAX_BLOCK_NEURONS:
                 short.append(place)
@@ -107,7 +112,7 @@ class _Planner:
             for operand in readers.keys() & self._core[place].operands.tolist():
                 readers[operand].append(place)
         in_panels = set().union(*(row.operands.tolist() for row in long))
-        cluster_of = {place: (place,) for place in short}
+        cluster_of: dict[int, tuple[int, ...]] = {place: (place,) for place in short}
         local = set()
         for operand, places in readers.items():
             if operand in in_panels or not self._is_short(self._gathered[operand]):

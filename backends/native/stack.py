@@ -55,8 +55,8 @@ def run(packed: PackedStack, x: Floats, threads: int | None = None) -> Floats:
         y[block] = last @ packed.projection.T + packed.output_bias
 
     block_size = lanes * max(1, BLOCK_VALUES // max(1, length * width * lanes))
-    threads = threads or threads_for(batch * depth * layer_work * SECONDS_A_WEIGHT)
-    run_blocks(job, batch, depth, block_size, min(threads, -(-batch // lanes)))
+    seconds = batch * depth * layer_work * SECONDS_A_WEIGHT
+    run_blocks(job, batch, depth, block_size, threads or threads_for(seconds, batch // lanes))
     return y[:, 0] if packed.vector else y
 
 

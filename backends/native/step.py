@@ -57,7 +57,7 @@ class StepWriter:
         """Each sum is written once for all the blocks. Stores come last, after every read."""
         code, repeats = self._code, len(loop.blocks)
         self._before_loop = code.builder.block
-        with code.loop(repeats) if repeats > 1 else nullcontext(0) as self._turn:
+        with code.loop(repeats) if repeats > 1 else code.once() as self._turn:
             known: dict[tuple[int, ...], Value] = {}
             results = []
             for sums in zip(*loop.blocks, strict=True):
@@ -98,7 +98,7 @@ class StepWriter:
         if len(set(weights)) > 1:
             start = self.numbers.add(weights)
             return code.broadcast(code.number(code["numbers"], start, self._turn))
-        with code.builder.goto_block(self._before_loop):
+        with code.builder.goto_block(self._before_loop) if len(weights) > 1 else nullcontext():
             return code.broadcast(code.number(code["numbers"], self.numbers.add(weights[0])))
 
     def _this_turn(self, indices: Sequence[int]) -> tuple[Value, ...]:
@@ -128,7 +128,9 @@ class StepWriter:
                     for row, total in enumerate(totals[way]):
                         entry = weights + way * height + row
                         weight = code.number(code["numbers"], (turn, ways * height), entry)
-                        more = code.multiply_add(code.broadcast(weight), operand, builder.load(total))
+                        more = code.multiply_add(
+                            code.broadcast(weight), operand, builder.load(total)
+                        )
                         builder.store(more, total)
             for row, parts in enumerate(zip(*totals, strict=True)):
                 total = builder.load(parts[0])

@@ -1,0 +1,110 @@
+"""What the native backend finds in a matrix, and its code for other CPUs."""
+
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+from simulation_cases import plain_run, pulse, random_weights, weights_from
+
+import rnnir
+from rnnir.backends.native import dependence
+from rnnir.backends.native.blocks import BlockLoop
+from rnnir.backends.native.engine import NativeEngine
+from rnnir.backends.native.kernel import KernelSource
+from rnnir.backends.native.machine import Machine, host
+from rnnir.backends.native.plan import plan
+from rnnir.backends.native.sharing import factorise
+from rnnir.backends.native.stack import StackWriter
+
+X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
+
+
+def split_of(weights):
+    return dependence.split(weights, dependence.driven(weights))
+
+
+def test_only_what_the_input_reaches_varies_and_only_cycles_keep_a_pulse():
+    clock, ramp, relay, total = range(4)
+    A_h = np.zeros((4, 4))
+    A_h[clock, clock] = A_h[ramp, clock] = A_h[relay, ramp] = 1
+    A_h[total, relay] = A_h[total, total] = 1
+    weights = weights_from(A_h, [[0], [1], [0], [0]], [1, 0, 0, 0], [[0, 0, 0, 1]], [0])
+    varying = dependence.driven(weights)
+    assert varying.tolist() == [False, True, True, True]
+    steps, lasting = dependence.settled(weights, varying)
+    assert (steps, lasting.tolist()) == (3, [False, False, False, True])
+
+
+@pytest.mark.parametrize("delay", range(1, 7))
+def test_a_pulse_passes_down_a_delay_line_of_any_length(delay):
+    """Short lines settle fully and long ones in part. Each stage has three neurons and a clock."""
+    size = 3 * delay + 2
+    random = np.random.default_rng(delay)
+    A_h, A_x = np.zeros((size, size)), np.zeros((size, 1))
+    A_h[:, 0], A_x[1:4] = 0.25, 1
+    for stage in range(1, size - 1, 3):
+        A_h[stage + 3 : stage + 6, stage : stage + 3] = random.random(3) / 2
+    A_h[-1, -1] = 0.5
+    weights = weights_from(A_h, A_x, random.random(size), np.ones((1, size)), [0])
+    engine, x, y = NativeEngine(weights, host()), random.random((5, 1)), np.empty((5, 1))
+    _, expected = plain_run(weights, pulse(x, 10))
+    for steps in range(11):
+        list(engine.final(x, steps, y))
+        np.testing.assert_allclose(y, expected[:, steps], rtol=1e-14)
+
+
+@given(seed=st.integers(0, 2**32), neurons=st.integers(0, 30), density=st.floats(0.05, 1))
+def test_factors_multiply_back_to_the_very_same_weights(seed, neurons, density):
+    matrix = random_weights(seed, neurons, density).A_h
+    factors = factorise(matrix)
+    product = factors.spread @ factors.core @ factors.gather
+    np.testing.assert_array_equal(product.toarray(), matrix.toarray())
+
+
+def test_proportional_rows_and_columns_are_shared_but_only_by_powers_of_two():
+    matrix = np.array([[0.3, 0.15, 1], [-0.6, -0.3, -2], [5, 2.5, 0], [0.9, 0.45, 3]])
+    assert factorise(csr_array(matrix)).core.shape == (3, 2)
+
+
+def test_code_does_not_grow_with_a_network_that_repeats_itself():
+    def code_size(degree):
+        split = split_of(rnnir.compile([1] * (degree + 1), strategy="paper").to_csr())
+        loops = plan(split, panel_height=2).loops
+        return sum(loop.code_size for loop in loops if isinstance(loop, BlockLoop))
+
+    assert 100 < code_size(128) < 1.5 * code_size(32)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_the_path_for_any_cpu_runs(dtype):
+    coefficients = [0.5, -1, 0.25, 0.75, -0.5, 1]
+    x = np.linspace(-1, 1, 37, dtype=dtype)[:, None]
+    for strategy in ("paper", "subdivision"):
+        weights = rnnir.compile(coefficients, strategy=strategy, dtype=dtype).to_csr()
+        y = np.empty_like(x)
+        list(NativeEngine(weights, Machine(host().triple)).final(x, 255, y))
+        expected = np.polynomial.polynomial.polyval(x.astype(float), coefficients)
+        np.testing.assert_allclose(y, expected, rtol=0, atol=100 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize(
+    ("machine", "instruction"),
+    [
+        (Machine(X86), r"mulpd\s.*%xmm"),
+        (Machine(X86, "haswell", ("+avx", "+avx2", "+fma")), r"vfmadd\w+pd\s.*%ymm"),
+        (Machine(X86, "skylake-avx512", ("+avx", "+avx512f")), r"vfmadd\w+pd\s.*%zmm"),
+        (Machine(ARM), r"fmla\s+v\d+\.2d"),
+        (Machine("arm64-apple-darwin", "apple-m1"), r"fmla\.2d"),
+    ],
+)
+def test_code_for_other_cpus_uses_their_vectors_and_no_library(machine, instruction):
+    split = split_of(rnnir.compile("x^5 - x^2", strategy="subdivision").to_csr())
+    stack = StackWriter("rnn", "tanh", np.dtype(np.float64), machine)
+    for function in (KernelSource(split, machine, flush=True).function, stack.code.finish()):
+        module, target = machine.prepare(function.module)
+        assembly = target.emit_assembly(module)
+        assert re.search(instruction, assembly)
+        assert not re.search(r"^\s+(callq|bl)\s", assembly, re.MULTILINE)

@@ -1,0 +1,173 @@
+"""How simulations run: threads, processes, memory, Ctrl-C, and the automatic choice."""
+
+import multiprocessing
+import pickle
+import signal
+import threading
+import tracemalloc
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from simulation_cases import FLOAT_BACKENDS, random_weights, weights_from
+
+import rnnir
+from rnnir import progress
+from rnnir.backends import simulator as simulator_module
+from rnnir.backends.scheduling import run_blocks
+from rnnir.backends.simulator import Simulator
+
+X = np.linspace(-1, 1, 3001)
+
+
+@pytest.fixture
+def net():
+    return rnnir.compile("1 - 2x + 3x^4")
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    """The backends that get built, in order."""
+    built = []
+    for name, build in simulator_module._ENGINES.items():
+
+        def counted(weights, name=name, build=build):
+            built.append(name)
+            return build(weights)
+
+        monkeypatch.setitem(simulator_module._ENGINES, name, counted)
+    return built
+
+
+def reporting_to(advance):
+    @contextmanager
+    def display(description, total):
+        yield lambda done: advance(done, total)
+
+    return progress.shown_by(display)
+
+
+@pytest.mark.parametrize("backend", ["csr", "native"])
+def test_threads_do_not_change_a_single_bit(net, backend):
+    alone = net(X, backend=backend, threads=1)
+    for threads in (2, 7, None):
+        np.testing.assert_array_equal(net(X, backend=backend, threads=threads), alone)
+    np.testing.assert_array_equal(net(X[:3], backend=backend, threads=7), alone[:3])
+
+
+def test_threads_share_one_network_and_one_kernel(net, builds):
+    together = threading.Barrier(4)
+
+    def call(start):
+        together.wait()
+        return net(X[start::4], backend="native")
+
+    with ThreadPoolExecutor(4) as pool:
+        for start, y in enumerate(pool.map(call, range(4))):
+            x = X[start::4]
+            np.testing.assert_allclose(y, 1 - 2 * x + 3 * x**4, rtol=0, atol=1e-13)
+    assert builds == ["native"]
+
+
+def test_a_network_with_a_kernel_goes_through_a_process_pool(net):
+    expected = net(X, backend="native")
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        parts = [pool.submit(net, part, backend="native") for part in np.array_split(X, 4)]
+        np.testing.assert_array_equal(np.concatenate([part.result() for part in parts]), expected)
+
+
+def test_a_simulator_with_a_kernel_pickles():
+    simulator, x = Simulator(random_weights(0, 8, 0.4)), np.ones((2, 2))
+    expected = simulator.final(x, 4, "native")
+    restored = pickle.loads(pickle.dumps(simulator))
+    np.testing.assert_array_equal(restored.final(x, 4, "native"), expected)
+
+
+@pytest.mark.parametrize("backend", FLOAT_BACKENDS)
+def test_memory_beyond_the_result_is_constant(net, backend):
+    def extra_bytes(batch, steps):
+        x = np.linspace(-1, 1, batch)
+        tracemalloc.start()
+        try:
+            net(x, steps=steps, backend=backend, threads=1)
+            return tracemalloc.get_traced_memory()[1] - x.nbytes
+        finally:
+            tracemalloc.stop()
+
+    extra_bytes(1, 1)
+    assert extra_bytes(1_000_000, 1) < extra_bytes(100_000, 1) + 200_000
+    assert extra_bytes(1, 20_000) < extra_bytes(1, 5_000) + 100_000
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("backend", FLOAT_BACKENDS)
+def test_ctrl_c_ends_a_run_of_hours_and_its_threads(backend, threads):
+    simulator, x = Simulator(random_weights(0, 8, 0.4)), np.zeros((300, 2))
+    expected = simulator.final(x, 3, backend)
+    before = threading.active_count()
+    key = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            key.start()
+            simulator.final(x, 10**11, backend, threads)
+    finally:
+        key.join()
+        signal.signal(signal.SIGINT, handler)
+    assert threading.active_count() == before
+    np.testing.assert_array_equal(simulator.final(x, 3, backend), expected)
+
+
+def test_a_failure_in_another_thread_stops_the_rest():
+    def job(block):
+        if threading.current_thread() is not threading.main_thread():
+            raise MemoryError
+        while True:
+            yield 1
+
+    with pytest.raises(MemoryError):
+        run_blocks(job, batch=2, steps=1, block_size=1, threads=2)
+
+
+@pytest.mark.parametrize("backend", FLOAT_BACKENDS)
+def test_progress_adds_up_to_its_total(net, backend):
+    for job in (
+        lambda: net(X, steps=9, backend=backend, threads=2),
+        lambda: net.run(np.zeros((3001, 10, 1)), backend=backend, threads=2),
+    ):
+        reports = []
+        with reporting_to(lambda *report, reports=reports: reports.append(report)):
+            job()
+        assert {total for _, total in reports} == {sum(done for done, _ in reports)} == {30_010}
+
+
+def test_the_callers_floating_point_mode_is_left_alone():
+    halving = Simulator(weights_from([[0.5]], [[1]], [0], [[1]], [0]))
+    halving.final(np.ones((1, 1)), 1030, "native", threads=1)
+    assert halving.final(np.ones((1, 1)), 1030, "csr", threads=1)[0, 0].hex() == (2.0**-1030).hex()
+    assert (np.float64(2.0**-1022) / 4).view(np.int64) == 2**50
+
+
+def test_a_callers_flush_mode_is_left_alone_too(net):
+    torch = pytest.importorskip("torch")
+    net(0.5, backend="native")
+    flushing = torch.set_flush_denormal(True)
+    try:
+        net(0.5, backend="native", threads=1)
+        assert ((np.float64(2.0**-1022) / 4).view(np.int64) == 0) == flushing
+    finally:
+        torch.set_flush_denormal(False)
+
+
+def test_auto_compiles_only_for_a_job_that_repays_it(net, builds):
+    net(X[:10])
+    assert "native" not in builds
+    net(np.linspace(-1, 1, 1_000_000))
+    assert "native" in builds
+
+
+def test_auto_compiles_once_small_jobs_have_added_up(net, builds):
+    for x in X[:1000]:
+        net(x)
+    assert builds.count("native") == 1
