@@ -1,19 +1,21 @@
 """What a diagram shows, as plain records: nodes with paths, and arrows between them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from string import digits
-from typing import Literal
+from typing import Literal, TypeVar
 
 from rnnir.backends.folding import Part, Path, fold, timing_neurons
 from rnnir.ir import Affine, Graph, Q
 from rnnir.ir.rational import to_float
 
+T = TypeVar("T")
 Flow = Literal["signal", "shortcut", "timing", "positive", "negative"]
 
 _MOST_LABELLED_ARROWS = 60
 _MOST_SHORTCUTS = 8
+_MOST_TERMINALS = 16
 
 
 @dataclass(frozen=True)
@@ -50,25 +52,26 @@ class Diagram:
 def block_diagram(graph: Graph, depth: int | None) -> Diagram:
     parts = fold(graph, depth)
     nodes = [
-        replace(
-            _node(part, graph), contents=tuple(_node(inner, graph) for inner in part.contents())
-        )
-        for part in parts
+        *map(_terminal, _gathered([entry.label for entry in graph.inputs])),
+        *(_part_node(part, graph) for part in parts),
+        *map(_terminal, _gathered(output_labels(graph))),
     ]
     arrows = _with_shortcuts(_with_pairs_joined(list(_between(parts, graph))))
-    diagram = Diagram(_with_terminals(graph, nodes, biases=False), arrows)
     if depth is None and sum(arrow.flow == "shortcut" for arrow in arrows) > _MOST_SHORTCUTS:
-        return _with_shortcuts_in_words(diagram)
-    return diagram
+        return _with_shortcuts_in_words(Diagram(nodes, arrows))
+    return Diagram(nodes, arrows)
 
 
 def neuron_diagram(graph: Graph, depth: int | None) -> Diagram:
     """One node for each neuron and one arrow for each weight, in boxes `depth` deep."""
-    nodes = [
+    nodes = [Node((entry.label,)) for entry in graph.inputs]
+    nodes += [
         Node(tuple(neuron.name.split("/", depth or -1)), _bias(neuron.update), (block.kind,))
         for block in graph.blocks
         for neuron in block.neurons
     ]
+    named = zip(output_labels(graph), graph.outputs, strict=True)
+    nodes += [Node((label,), _bias(output)) for label, output in named]
     names = [*graph.input_names, *(neuron.name for neuron in graph.neurons)]
     position = {name: index for index, name in enumerate(names)}
     rules = [*(neuron.update for neuron in graph.neurons), *graph.outputs]
@@ -80,12 +83,16 @@ def neuron_diagram(graph: Graph, depth: int | None) -> Diagram:
             flow: Flow = "positive" if weight > 0 else "negative"
             label = _number(weight) if labelled else ""
             arrows.append(Arrow(source, target, flow, label, None if graph.is_elman else delay))
-    return Diagram(_with_terminals(graph, nodes, biases=True), arrows)
+    return Diagram(nodes, arrows)
 
 
 def output_labels(graph: Graph) -> list[str]:
-    count = len(graph.outputs)
-    return ["y"] if count == 1 else [f"y{index}" for index in range(count)]
+    """y, or y0, y1 and so on; with a prefix where the inputs have taken those names."""
+    count, taken = len(graph.outputs), {entry.label for entry in graph.inputs}
+    labels = ["y"] if count == 1 else [f"y{index}" for index in range(count)]
+    while taken.intersection(labels):
+        labels = [f"out_{label}" for label in labels]
+    return labels
 
 
 def _between(parts: list[Part], graph: Graph) -> Iterator[Arrow]:
@@ -94,16 +101,15 @@ def _between(parts: list[Part], graph: Graph) -> Iterator[Arrow]:
     The constants and thresholds that other blocks share with each other are left out.
     """
     members = [[neuron for block in part.blocks for neuron in block.neurons] for part in parts]
-    home = {name: index for index, name in enumerate(graph.input_names)}
-    for index, neurons in enumerate(members, len(graph.inputs)):
-        home.update((neuron.name, index) for neuron in neurons)
+    inputs = _gathered(graph.input_names)
+    names = [*inputs, *([neuron.name for neuron in neurons] for neurons in members)]
+    home = {name: index for index, group in enumerate(names) for name in group}
     timing, ticking = timing_neurons(graph), set()
     for block in graph.blocks:
-        if (names := {neuron.name for neuron in block.neurons}) <= timing:
-            ticking |= names
+        if (own := {neuron.name for neuron in block.neurons}) <= timing:
+            ticking |= own
     rules = [[neuron.update for neuron in neurons] for neurons in members]
-    rules += [[output] for output in graph.outputs]
-    for target, expressions in enumerate(rules, len(graph.inputs)):
+    for target, expressions in enumerate(rules + _gathered(graph.outputs), len(inputs)):
         read = {ref.name for expression in expressions for ref in expression.terms}
         signals = {home[name] for name in read - timing}
         clocks = {home[name] for name in read & ticking}
@@ -161,26 +167,32 @@ def _runs(names: list[str]) -> list[str]:
     return runs
 
 
-def _with_terminals(graph: Graph, nodes: list[Node], biases: bool) -> list[Node]:
-    inputs = [Node((entry.label,)) for entry in graph.inputs]
-    outputs = [
-        Node((label,), _bias(output) if biases else "")
-        for label, output in zip(output_labels(graph), graph.outputs, strict=True)
-    ]
-    return [*inputs, *nodes, *outputs]
+def _gathered(terminals: Sequence[T]) -> list[list[T]]:
+    """Inputs or outputs one by one, or all as one where they are many."""
+    return [list(terminals)] if len(terminals) > _MOST_TERMINALS else [[one] for one in terminals]
 
 
-def _node(part: Part, graph: Graph) -> Node:
-    path = tuple(part.blocks[0].name.split("/")) if len(part.blocks) == 1 else part.words
-    if graph.is_elman:
-        note = _counted(part.kinds.total(), "neuron")
-    else:
+def _terminal(labels: list[str]) -> Node:
+    return Node((labels[0] if len(labels) == 1 else f"{labels[0]} … {labels[-1]}",))
+
+
+def _part_node(part: Part, graph: Graph) -> Node:
+    noun = "neuron" if graph.is_elman else "layer"
+    node = _tile(part, noun)
+    if len(part.blocks) == 1:
+        node = replace(node, path=tuple(part.blocks[0].name.split("/")))
+    if not graph.is_elman:
         width = max(len(block.neurons) for block in part.blocks)
-        activations = " or ".join(sorted({block.activation for block in part.blocks}))
-        note = f"{_counted(len(part.blocks), f'{activations} layer')}, width {width}"
+        activations = ", ".join(sorted({block.activation for block in part.blocks}))
+        node = replace(node, note=f"{node.note}, width {width}, {activations}")
+    return replace(node, contents=tuple(_tile(inner, noun) for inner in part.contents()))
+
+
+def _tile(part: Part, noun: str) -> Node:
+    note = _counted(part.kinds.total() if noun == "neuron" else len(part.blocks), noun)
     if len(part.repeats) > 1:
-        note = f"×{len(part.repeats):,}: {note}"
-    return Node(path, note, tuple(kind for kind, _ in part.kinds.most_common()))
+        note += " in all"
+    return Node(part.words, note, tuple(kind for kind, _ in part.kinds.most_common()))
 
 
 def _counted(count: int, noun: str) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import graphviz
 
-from rnnir.backends.diagram import Arrow, Flow, Node, block_diagram, neuron_diagram
+from rnnir.backends.diagram import Arrow, Diagram, Flow, Node, block_diagram, neuron_diagram
 from rnnir.backends.folding import Path
 from rnnir.backends.palette import FAINT, INK, NEGATIVE, POSITIVE, kind_colours
 from rnnir.ir import Graph
@@ -73,7 +73,7 @@ def to_dot(
     dot = graphviz.Digraph("network")
     dot.attr(rankdir=direction, newrank="true", nodesep="0.2", ranksep="0.26", pad="0.1")
     dot.attr(fontname=_FONT, fontsize="10", fontcolor=INK, tooltip=" ")
-    dot.attr(label=_legend(colours, diagram.arrows), labelloc="b")
+    dot.attr(label=_legend(diagram, colours), labelloc="b")
     dot.attr("node", fontname=_FONT, fontsize="11", color=INK, penwidth="0.7", margin="0.07,0.04")
     dot.attr("node", shape="box", style="filled,rounded", width="0.3", height="0.25")
     dot.attr("edge", fontname=_FONT, fontsize="9", arrowsize="0.55")
@@ -131,9 +131,8 @@ class _NodeWriter:
         """Tiles in rows of about equal length."""
         tiles = []
         for inner in node.contents:
-            name = "/".join(inner.path[len(node.path) :]) or inner.path[-1]
             look = f'bgcolor="{self._colours[inner.kinds[0]]}" cellpadding="3" style="rounded"'
-            tiles.append(f"<td {look}>{_caption(name, inner.note)}</td>")
+            tiles.append(f"<td {look}>{_caption(inner.path[-1], inner.note)}</td>")
         length = math.ceil(len(tiles) / math.ceil(len(tiles) / self._columns))
         for start in range(0, len(tiles), length):
             yield _table(["".join(tiles[start : start + length])], spacing=2)
@@ -153,11 +152,14 @@ def _arrow_style(arrow: Arrow, crowded: bool) -> dict[str, str]:
     return style
 
 
-def _legend(colours: Mapping[str, str], arrows: list[Arrow]) -> str:
+def _legend(diagram: Diagram, colours: Mapping[str, str]) -> str:
     """A grid of samples with their meanings: the kinds of block, and then the arrows."""
-    flows, delays = {arrow.flow for arrow in arrows}, {arrow.delay for arrow in arrows}
+    filled = [tile for node in diagram.nodes for tile in node.contents or [node] if tile.kinds]
+    flows = {arrow.flow for arrow in diagram.arrows}
+    delays = {arrow.delay for arrow in diagram.arrows}
     swatch = '<td bgcolor="{}" width="20" height="11" fixedsize="true"></td>'
-    kinds = [(swatch.format(colour), kind) for kind, colour in colours.items()]
+    shown = dict.fromkeys(tile.kinds[0] for tile in filled)
+    kinds = [(swatch.format(colours[kind]), kind) for kind in shown]
     lines = [(_sample(line), line.meaning) for flow, line in _LINES.items() if flow in flows]
     lines += [
         (f"<td>{head.sample}</td>", head.meaning)
@@ -169,7 +171,7 @@ def _legend(colours: Mapping[str, str], arrows: list[Arrow]) -> str:
         cells = [
             f'{sample}<td align="left">{html.escape(text)}</td><td></td>' for sample, text in group
         ]
-        rows += ["".join(cells[start : start + 4]) for start in range(0, len(cells), 4)]
+        rows += ["".join(cells[start : start + 5]) for start in range(0, len(cells), 5)]
     return f"<{_table(rows, spacing=4)}>" if rows else ""
 
 

@@ -17,9 +17,8 @@ Path = tuple[str, ...]
 _FEW_PARTS = 6
 """By default, blocks unfold below their first word only while the parts stay this few."""
 
-_PAGE_OF_PARTS = 28
-_CROWD_OF_PARTS = 150
-"""Repeats fold past a page of parts by default, and past a crowd at a depth that the user chose."""
+_PAGE_OF_PARTS, _PAGE_OF_LAYERS, _CROWD_OF_PARTS = 24, 10, 150
+"""Repeats fold past a page by default, and past a crowd at a depth that the user chose."""
 
 _MOST_CONTENTS = 10
 _ANY_NUMBER = "*"
@@ -54,12 +53,11 @@ class Part:
         return (*self.path[:-1], word)
 
     def contents(self) -> list["Part"]:
-        """The parts one word deeper, or none if this is a single block."""
-        if len(self.blocks) == 1:
-            return []
-        paths, cut = [_path(block) for block in self.blocks], len(self.path) + 1
-        own = ((*self.path, *path[cut - 1 : cut]) for path in paths)
-        return _parts(self.blocks, _fewer(list(own), cut, _MOST_CONTENTS))
+        """The parts one word deeper, or none if there is nothing to tell apart."""
+        cut = len(self.path) + 1
+        paths = [(*self.path, *_path(block)[cut - 1 : cut]) for block in self.blocks]
+        parts = _parts(self.blocks, _fewer(paths, cut, _MOST_CONTENTS))
+        return parts if len(set(paths)) > 1 else []
 
 
 def fold(graph: Graph, depth: int | None = None) -> list[Part]:
@@ -70,7 +68,8 @@ def fold(graph: Graph, depth: int | None = None) -> list[Part]:
     depth, deepest = 1, max(map(len, paths), default=1)
     while depth < deepest and not _more_than(_FEW_PARTS, _folded(paths, depth + 1, depth + 1)):
         depth += 1
-    return _parts(graph.blocks, _fewer(paths, depth, _PAGE_OF_PARTS))
+    page = _PAGE_OF_PARTS if graph.is_elman else _PAGE_OF_LAYERS
+    return _parts(graph.blocks, _fewer(paths, depth, page))
 
 
 def timing_neurons(graph: Graph) -> set[str]:

@@ -140,7 +140,9 @@ def _linear(weight: Floats, bias: Floats | None) -> Any:
 
 
 def _loaded(build: Callable[..., Any], arrays: dict[str, Floats]) -> Any:
-    """A module that takes the arrays' own number type, and draws no random numbers."""
-    module = build(device="meta")
-    module.load_state_dict({name: torch.tensor(a) for name, a in arrays.items()}, assign=True)
+    """A module in the arrays' own number type, which leaves torch's random numbers as they were."""
+    tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+    with torch.random.fork_rng(devices=[]):
+        module = build(dtype=next(iter(tensors.values())).dtype, device="cpu")
+    module.load_state_dict(tensors)
     return module

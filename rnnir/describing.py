@@ -11,6 +11,8 @@ def equations(net: Network) -> list[str]:
         polynomials = known if isinstance(known, tuple) else (known,)
         named = zip(output_labels(net.graph), polynomials, strict=True)
         lines += [f"{label} = {polynomial}" for label, polynomial in named]
+    if function := net.graph.attribute("function"):
+        lines.append(f"fitted to {function}")
     return lines + [f"{x.label} in {x.domain}" for x in net.graph.inputs if x.domain]
 
 

@@ -80,20 +80,20 @@ def _scatter(
     axes: Axes,
     samples: Samples,
     variables: Sequence[str],
-    values: NDArray[Any],
+    values: Any,
     name: str,
     norm: Normalize,
 ) -> None:
     """Values as colours, over the first two variables."""
-    across, up = _drawable(samples.points[:, :2]).T
-    dots = axes.scatter(across, up, c=values, s=14, cmap="cividis", norm=norm)
+    across, up = _drawable(samples.points[~np.ma.getmaskarray(values), :2]).T
+    dots = axes.scatter(across, up, c=values.compressed(), s=14, cmap="cividis", norm=norm)
     axes.figure.colorbar(dots, label=name)
     axes.set_xlabel(variables[0], parse_math=False)
     axes.set_ylabel(variables[1], parse_math=False)
 
 
 def _nothing_to_plot(axes: Axes, errors: NDArray[Any]) -> None:
-    text = "The errors are too large or too small to plot." if errors.any() else "No error at all."
+    text = "Too large or too small to plot." if errors.any() else "Zero at every sampled point."
     axes.text(0.5, 0.5, text, ha="center", transform=axes.transAxes)
     axes.set_axis_off()
 

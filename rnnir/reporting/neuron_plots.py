@@ -12,7 +12,7 @@ from rnnir.backends.palette import FAINT, NEGATIVE, POSITIVE, kind_colours
 from rnnir.ir import Graph
 from rnnir.network import Network
 
-_MOST_ROWS = 300
+MOST_ROWS = 300
 """Past this, neighbouring neurons share a row, so that none falls between two pixels."""
 
 _MOST_LABELS = 26
@@ -20,7 +20,7 @@ _MOST_LABELS = 26
 
 def sparsity(axes: Axes, net: Network) -> None:
     size, entries = net.hidden_size, net.to_csr().A_h.tocoo()
-    cells = min(size, _MOST_ROWS)
+    cells = min(size, MOST_ROWS)
     rows, columns = (index.astype(np.int64) * cells // size for index in entries.coords)
     balance = np.zeros((cells, cells))
     np.add.at(balance, (rows, columns), np.sign(entries.data))
@@ -39,7 +39,7 @@ def heat_map(axes: Axes, graph: Graph, activity: Floats) -> None:
     finite = np.where(np.isfinite(activity), activity, 0)
     peaks = finite.max(axis=1, keepdims=True)
     shares = finite / np.where(peaks > 0, peaks, 1)
-    starts = np.linspace(0, size, min(size, _MOST_ROWS), endpoint=False).astype(int)
+    starts = np.linspace(0, size, min(size, MOST_ROWS), endpoint=False).astype(int)
     rows = np.maximum.reduceat(shares, starts)
     extent = (-0.5, steps - 0.5, size, 0)
     picture = axes.imshow(

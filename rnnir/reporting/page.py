@@ -121,11 +121,14 @@ def _neurons(net: Network, samples: Samples) -> Iterator[str]:
     if not net.hidden_size:
         yield "<p>A constant needs no neurons.</p>"
         return
+    rows = "One row for each neuron"
+    if net.hidden_size > neuron_plots.MOST_ROWS:
+        rows = f"The neurons share {neuron_plots.MOST_ROWS} rows"
     kinds = _key(kind_colours(block.kind for block in net.graph.blocks).items())
     yield _plot(
         "Sparsity of A_h",
         lambda axes: neuron_plots.sparsity(axes, net),
-        "One row for each neuron's weights, grouped by block.",
+        f"{rows}, grouped by block.",
         key=_key([("positive", POSITIVE), ("negative", NEGATIVE)]) + kinds,
         height=4.6,
     )
@@ -134,7 +137,7 @@ def _neurons(net: Network, samples: Samples) -> Iterator[str]:
     yield _plot(
         "Neurons over time",
         lambda axes: neuron_plots.heat_map(axes, net.graph, values),
-        f"One row for each neuron, at {textwrap.shorten(named, 120, placeholder=' …')}.",
+        f"{rows}, at {textwrap.shorten(named, 120, placeholder=' …')}.",
         key=kinds,
         height=4.6,
     )

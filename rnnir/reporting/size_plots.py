@@ -41,5 +41,5 @@ def sweep(axes: Axes, audits: Sequence[Audit]) -> None:
     axes.plot(degrees, built, marker=marker, color=FAINT, label="as built")
     axes.plot(degrees, final, marker=marker, color=POSITIVE, label="after the passes")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="degree N", ylabel="neurons", yscale="log")
+    axes.set(xlabel="degree N", ylabel="neurons", yscale="symlog")
     legend_above(axes)
