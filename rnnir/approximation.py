@@ -23,7 +23,7 @@ from rnnir.passes import Selection
 # Both errors are sampled, so each gets a margin for the points in between.
 _FIT_MARGIN = 1 + 1 / 64
 _ROUNDING_MARGIN = 2
-_ROUNDING_SAMPLES = 512
+_ROUNDING_SAMPLES = 1024
 
 
 def approximate(
@@ -69,7 +69,7 @@ def approximate(
             dtype=dtype,
             rescale=rescale,
         )
-        observed = float(np.abs(net(x) - fitter.values_of(fit.series, x)).max())
+        observed = float(np.abs(net(x, backend="csr") - fitter.values_of(fit.series, x)).max())
         rounding = _ROUNDING_MARGIN * max(observed, net.rounding_floor())
         if fit.error * _FIT_MARGIN + rounding <= tolerance:
             break
@@ -100,6 +100,8 @@ def _unreachable(
             f"The network's rounding floor takes {rounding:.2g} of that. Loosen the tolerance, "
             "or use float64 and the staged strategy"
         )
+    elif fit.is_at_rounding_level:
+        cause = "That is the rounding floor of float64 for the fit alone. Loosen the tolerance"
     else:
         cause = (
             f"The error is largest near {target.variable} = {fit.worst_point:.6g}, and degrees up "

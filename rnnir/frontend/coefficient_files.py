@@ -62,7 +62,7 @@ def _from_table(table: Table, order: str) -> Reading:
     elif len(rows) == 2 and (across := _across(table, rows)):
         reading = across
     else:
-        if not powers and len(columns) > 1 and is_label(rows[-1].cells[columns[0]]):
+        if not powers and len(columns) > 1 and any(is_label(row.cells[columns[0]]) for row in rows):
             powers = columns[:1]
         reading = _from_columns(table, rows, powers[0] if powers else None, order)
     skipped = [row for row in table.titles[-1:] if re.search(r"\d", "".join(row.cells))]
@@ -84,9 +84,8 @@ def _across(table: Table, rows: list[Row]) -> Reading | None:
     """A row of powers and a row of coefficients, each after its name."""
     first, *columns = table.columns
     for powers, values in (rows, rows[::-1]):
-        if POWER_NAME.fullmatch(powers.cells[first]) and COEFFICIENT_NAME.fullmatch(
-            values.cells[first]
-        ):
+        names = powers.cells[first], values.cells[first]
+        if POWER_NAME.fullmatch(names[0]) and COEFFICIENT_NAME.fullmatch(names[1]):
             labels = [(f"line {powers.line}", powers.cells[column]) for column in columns]
             return from_labels(labels, _numbers(table, ((values, column) for column in columns)))
     return None
@@ -95,7 +94,9 @@ def _across(table: Table, rows: list[Row]) -> Reading | None:
 def _from_columns(table: Table, rows: list[Row], power: int | None, order: str) -> Reading:
     others = [column for column in table.columns if column != power]
     named = [column for column in others if COEFFICIENT_NAME.fullmatch(table.name(column))]
-    candidates = [column for column in named if "oef" in table.name(column).lower()] or named
+    candidates = [column for column in named if "oef" in table.name(column).lower()]
+    if power is not None:  # only then is a vague name such as "value" enough
+        candidates = candidates or named
     if len(candidates or others) != 1:
         table.require_several_values(rows[0])
         raise InputError(

@@ -10,6 +10,7 @@ from rnnir.frontend.domains import read_interval
 from rnnir.frontend.labels import (
     COEFFICIENT_NAME,
     POWER_NAME,
+    could_be_power,
     from_labels,
     is_label,
 )
@@ -63,13 +64,29 @@ def read_json(text: str, order: str) -> Reading:
     if not is_number_text(str(data.get("order", 0))):  # "order": 3 states the degree
         order = data["order"]
         require_choice("order", order, ORDERS)
-    for key, powers in data.items():
-        if POWER_NAME.fullmatch(key) and isinstance(powers, list):
-            if not isinstance(coefficients, list) or len(powers) != len(coefficients):
-                raise InputError(f"{quoted(key)} and the coefficients must be equally long lists")
-            coefficients = [{"power": n, "c": c} for n, c in zip(powers, coefficients, strict=True)]
+    if isinstance(coefficients, list) and (powers := _listed_powers(data, coefficients)):
+        coefficients = [{"power": n, "c": c} for n, c in zip(powers, coefficients, strict=True)]
     domain = read_interval(data["domain"]) if "domain" in data else None
     return replace(_json_coefficients(coefficients, order), domain=domain)
+
+
+def _listed_powers(data: dict[str, Any], coefficients: list[Any]) -> list[Any] | None:
+    """The powers, where they stand in a list of their own. One under an unknown key is refused."""
+    lists = {key: value for key, value in data.items() if isinstance(value, list)}
+    for key, powers in lists.items():
+        if POWER_NAME.fullmatch(key):
+            if len(powers) != len(coefficients):
+                raise InputError(f"{quoted(key)} and the coefficients must be equally long")
+            return powers
+    for key, values in lists.items():
+        is_other = key != "domain" and values is not coefficients
+        if (
+            is_other
+            and len(values) == len(coefficients)
+            and all(map(could_be_power, map(str, values)))
+        ):
+            raise InputError(f'{quoted(key)} could hold the powers: name it "powers", or delete it')
+    return None
 
 
 def _json_coefficients(data: Any, order: str) -> Reading:

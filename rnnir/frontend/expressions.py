@@ -38,14 +38,17 @@ def parse(text: str, declared: Collection[str] = (), is_function: bool = False) 
             message = f"this variable is not among the parameters ({', '.join(parameters[:9])})"
             raise refusal(message, text, token.start, token.end)
     variables = tuple(dict.fromkeys([*parameters, *(token.text for token in used)]))
-    if "e" in variables and "e" not in known:
-        notes.append("e was read as a variable, not as Euler's number")
+    for name in variables:
+        if name == "e" and name not in known:
+            notes.append("e was read as a variable, not as Euler's number")
+        elif re.fullmatch("[a-z][txyz]", name) and name not in known:
+            notes.append(f"{name} was read as one variable, not as {name[0]}*{name[1]}")
     return Expression(root, variables, text, (*notes, *grammar.notes))
 
 
 def _respell_trend_line(text: str, declared: Collection[str]) -> tuple[str, list[str]]:
     """A chart's label loses its superscripts when copied: y = 8E-05x2 - 0,001x + 1,5."""
-    match = _TREND_LINE.fullmatch(plain(text).strip())
+    match = _TREND_LINE.fullmatch(plain(text).strip()) if len(text) < 1000 else None
     if match is None or set(declared) - {"x"}:
         return text, []
     written = match["sum"]

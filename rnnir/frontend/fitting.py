@@ -34,6 +34,10 @@ class Fit:
     def degree(self) -> int:
         return len(self.series) - 1
 
+    @property
+    def is_at_rounding_level(self) -> bool:
+        return self.error < 64 * _EPSILON * float(np.abs(self.series).max())
+
 
 class Span:
     """The float64 values in an interval, and their map onto [-1, 1]."""
@@ -41,7 +45,7 @@ class Span:
     def __init__(self, domain: Interval) -> None:
         self.lo, self.hi = float_above(domain.lo), -float_above(-domain.hi)
         self.centre, self.radius = to_float(domain.centre), to_float(domain.radius)
-        if not (self.lo < self.hi and math.isfinite(self.hi - self.lo) and self.radius > 1e-290):
+        if self.lo >= self.hi or self.radius < 1e-290 or domain.magnitude > 1e300:
             raise InputError(f"the domain {domain} is too wide or too narrow to sample in float64")
         self._centre_rest = to_float(domain.centre - Q(self.centre))
 
@@ -79,10 +83,11 @@ class Fitter:
             return fits[degree].error <= tolerance
 
         doublings = [0, *(2**n for n in range(MAX_FIT_DEGREE.bit_length()))]
-        with progress.task("fitting"):
+        with progress.task("fitting"), np.errstate(over="ignore", invalid="ignore"):
             passing = next(filter(meets, doublings), None)
             if passing is None:
-                best = min(fits.values(), key=lambda fit: fit.error)
+                least = min(fit.error for fit in fits.values())
+                best = next(fit for fit in fits.values() if fit.error <= 1.25 * least)
                 return self._check(best.series, math.inf)
             failing = passing // 2
             while passing - failing > 1:
@@ -94,8 +99,7 @@ class Fitter:
         return fits[passing]
 
     def values_of(self, series: Floats, x: Floats) -> Floats:
-        values: Floats = chebyshev.chebval(self._span.to_unit(x), series)
-        return values
+        return np.asarray(chebyshev.chebval(self._span.to_unit(x), series), float)
 
     def _interpolate(self, degree: int) -> Floats:
         """Through the zeros of T_(degree+1), by a cosine transform."""
@@ -154,7 +158,8 @@ class Fitter:
         finest = 2.0 ** (math.frexp(span.radius)[1] - _FINEST_BITS)
         centres = np.unique(np.round(np.array(places) / finest) * finest)
         steps = finest * 4.0 ** np.arange(_FINEST_BITS // 2 - 4)
-        return np.clip(np.add.outer(centres, [0, *steps, *-steps]).ravel(), span.lo, span.hi)
+        ladders: Floats = np.add.outer(centres, [0, *steps, *-steps])
+        return np.clip(ladders.ravel(), span.lo, span.hi)
 
 
 def _extremes(part: Sampler, x: Floats) -> list[float]:
@@ -164,7 +169,7 @@ def _extremes(part: Sampler, x: Floats) -> list[float]:
     for sign in (1, -1):
 
         def height(points: Floats, sign: int = sign) -> Floats:
-            return np.nan_to_num(sign * np.abs(part(points)), nan=np.inf)
+            return np.asarray(np.nan_to_num(sign * np.abs(part(points)), nan=np.inf))
 
         peaks = _peaks(np.nan_to_num(sign * sizes, nan=-np.inf))
         places.extend(_climb(height, x, peaks, rounds=_FINEST_BITS))
@@ -180,7 +185,8 @@ def _climb(height: Sampler, x: Floats, peaks: NDArray[np.intp], rounds: int) -> 
     """Refine the peaks among the samples x, all at once. Each round halves their brackets."""
     if not peaks.size:
         return x[peaks]
-    left, best, right = (x[np.clip(peaks + shift, 0, len(x) - 1)] for shift in (-1, 0, 1))
+    best = x[peaks]
+    left, right = x[np.maximum(peaks - 1, 0)], x[np.minimum(peaks + 1, len(x) - 1)]
     top, each = height(best), np.arange(len(peaks))
     for _ in range(rounds):
         points = np.array([left, left / 2 + best / 2, best, best / 2 + right / 2, right])

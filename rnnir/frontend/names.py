@@ -107,7 +107,7 @@ def _objection(token: Token, text: str, declared: Collection[str], is_called: bo
 
 
 def _check_exponent_letters(tokens: list[Token], text: str, declared: Collection[str]) -> None:
-    """Refuse d^2+2d+1, whose end is also Fortran's 20, unless a padded E-02 shows the style."""
+    """Refuse d^2+2d+1, whose end is also Fortran's 20, unless the style shows otherwise."""
     variables = {token.text for token in tokens if token.kind == "variable"}.union(declared)
     doubtful = [
         (token, match)
@@ -116,7 +116,11 @@ def _check_exponent_letters(tokens: list[Token], text: str, declared: Collection
         and (match := re.fullmatch(r"([0-9.]+)([eEdD])([-+][0-9]+)", token.text))
         and match[2] in variables
     ]
-    if doubtful and not any(re.match(".0[0-9]", match[3]) for _, match in doubtful):
+    is_machine_written = any(  # 2E-05 E or 2e-15*e
+        re.match(".0[0-9]", match[3]) or (len(match[3]) > 2 and f"*{match[2]}" in text)
+        for _, match in doubtful
+    )
+    if doubtful and not is_machine_written:
         token, match = doubtful[0]
         mantissa, letter, exponent = map(shortened, match.groups())
         message = (

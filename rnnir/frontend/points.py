@@ -41,11 +41,12 @@ def read_points(path: PathLike, variables: Sequence[str], exact: bool) -> NDArra
         marks = max(map(text.count, "\n,;"))
         limits.require_within(limits.MAX_POINT_VALUES, marks, "it has {} lines or separators")
         with progress.task("reading points"):
-            values = _values(text, variables, exact)
+            values = islice(_values(text, variables, exact), limits.MAX_POINT_VALUES + 1)
             if exact:
                 points = np.array(list(map(limits.DigitCount().add, values)), dtype=object)
             else:
                 points = np.array(array("d", values))
+        limits.require_within(limits.MAX_POINT_VALUES, points.size, "it has at least {} numbers")
         if not points.size:
             raise InputError("there are no numbers in it")
     except InputError as error:
@@ -61,7 +62,10 @@ def _values(text: str, variables: Sequence[str], exact: bool) -> Iterable[Any]:
     folded = {name.casefold() for name in variables}
     table = Table(text, lambda cell: cell.casefold() in folded)
     first_rows = list(islice(table.rows(), 2))
-    if len(variables) == 1 == len(first_rows) and not table.header:
+    has_names = table.header or any(
+        len(row.cells) > 1 for row in table.titles[-1:] if table.separator
+    )
+    if len(variables) == 1 == len(first_rows) and not has_names:  # one row of points
         table.require_several_values(first_rows[0])
         columns = list(table.columns)
     else:
@@ -111,7 +115,7 @@ def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
     if len(variables) == 1:
         table.require_several_values(first)
     raise InputError(
-        f"line {first.line:,} has {len(table.columns):,} cells, and it is unclear which to read: "
+        f"line {first.line:,}: it is unclear which columns to read: "
         f"give one column for each of {', '.join(variables)}, or name them all in a header"
     )
 

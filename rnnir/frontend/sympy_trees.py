@@ -14,7 +14,8 @@ _KINDS: dict[str, Kind] = {"Add": "sum", "Mul": "product", "Pow": "power"}
 
 def is_sympy(value: object) -> bool:
     is_theirs = any(base.__module__.startswith("sympy.") for base in type(value).__mro__)
-    return is_theirs and hasattr(value, "as_expr") and not hasattr(value, "shape")
+    is_matrix_or_class = hasattr(value, "shape") or isinstance(value, type)
+    return is_theirs and hasattr(value, "as_expr") and not is_matrix_or_class
 
 
 def read_sympy(value: Any, most_nodes: int) -> Expression:

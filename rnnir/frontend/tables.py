@@ -14,7 +14,7 @@ from rnnir.frontend.spelling import plain, quoted
 from rnnir.ir import InputError, Q
 
 _SAMPLE_LINES = 500
-_SPREADSHEET_ERROR = r"#[A-ZÄÜ][A-ZÄÜ/0]{2,8}[!?]|#N/?[AVD]\b|#{3,}(?<!#{20})(?=[,;\t]|$)"
+_SPREADSHEET_ERROR = r"#[A-ZÄÜ][A-ZÄÜ/0]{2,8}[!?]|#N/?[AVD]\b"
 _COMMENT = re.compile(
     rf"(?:^|(?<=\s))(?:(?!{_SPREADSHEET_ERROR})#|//|!|%(?=\s*\w))|^\s*(?:%|```|sep=.$)"
 )
@@ -23,18 +23,20 @@ _MISSING = re.compile(
 )
 _STARTS_AS_NUMBER = re.compile(r"(?!.*[^\W\d]{2})[^\w]*\d.*")
 _NUMBER_WITH_A_WORD = re.compile(r"\D{0,12}\d+[.,]\d+(?:[eE][-+]?\d+)?\D{0,6}")
-_UNIT = re.compile(r"\s+[(\[][^()\[\]]{0,20}[)\]]")
+_LEADING_DIGIT = re.compile(r"[-+−]?[.,]?\d")
+_UNIT = re.compile(r"\s[(\[][^()\[\]]{0,20}[)\]]")
 _GROUPED = {
-    ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:[, '’]\d{3})+(?:\.\d*)?"),
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:[. '’]\d{3})+(?:,\d*)?"),
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '’])\d{3}(?:\1\d{3})*(?:\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '’])\d{3}(?:\1\d{3})*(?:,\d*)?"),
 }
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(?:[eEdD][-+]?\d+)?")
+_DECIMAL_COMMA = re.compile(r"[-+]?(?=,?\d)\d*,\d*(?:[eEdD][-+]?\d+)?")
 _DECIMAL_OR_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    text: str
 
 
 def decode(contents: bytes) -> str:
@@ -63,16 +65,15 @@ class Table:
         self._first_line = rows[start].line
         data = [row for row in rows[start:] if any(row.cells)]
         used = [index for row in data for index, cell in enumerate(row.cells) if cell]
-        self.columns = range(min(used), max(used) + 1)
-        self.header = self._find_header(rows[:start], is_name)
-        if not self.header:  # a row that is wider than the first is then at fault
-            self.columns = range(min(used), len(_trimmed(data[0].cells)))
+        width = len(_trimmed(data[0].cells))
+        self.header = self._find_header(rows[:start], width, is_name)
+        self.columns = range(min(used), len(_trimmed(self.header.cells)) if self.header else width)
         after = self.header.line if self.header else 0
         self.titles = [row for row in rows[:start] if row.line > after]
         self._check_titles()
 
     def name(self, column: int) -> str:
-        return _UNIT.sub("", self.header.cells[column]) if self.header else ""
+        return _UNIT.sub("", self.header.cells[column]).strip() if self.header else ""
 
     def rows(self) -> Iterator[Row]:
         """The rows of data, each with a cell in every one of `columns`."""
@@ -96,7 +97,7 @@ class Table:
         if not row.cells[column]:
             raise _empty_cell(row)
         try:
-            return read_number(self._with_decimal_point(row.cells[column]))
+            return read_number(self._with_decimal_point(row.cells[column], row))
         except InputError as error:
             raise InputError(f"line {row.line:,}: {error}") from None
 
@@ -104,7 +105,7 @@ class Table:
         """Refuse a row such as 1,5, which may just as well be one number."""
         joined = plain(",".join(_trimmed(row.cells)))
         is_one_number = _DECIMAL_COMMA.fullmatch(joined) or _GROUPED["."].fullmatch(joined)
-        if self.separator == "," and is_one_number and joined in plain(self._text):
+        if self.separator == "," and is_one_number and joined in plain(row.text):
             raise InputError(
                 f"line {row.line:,}: {quoted(joined)} could be one number or several: write a "
                 "decimal point and no separator of thousands, or a space after each comma"
@@ -122,9 +123,9 @@ class Table:
                 has_decimal_points |= "." in cell
         return self.separator == ";" and not has_decimal_points
 
-    def _with_decimal_point(self, cell: str) -> str:
+    def _with_decimal_point(self, cell: str, row: Row) -> str:
         cell = plain(cell)
-        if "," in cell and not self.separator and f'"{cell}"' not in self._text:
+        if "," in cell and not self.separator and '"' not in row.text:
             raise InputError(
                 f"{quoted(cell)} could be one number or several: write a decimal point, "
                 "or end the line with a semicolon"
@@ -160,29 +161,25 @@ class Table:
         elif self.separator:
             cells = line.split(self.separator)
         elif line.isascii() and not ("=" in line or "(" in line or "[" in line):
-            return Row(number, line.split())
+            return Row(number, line.split(), line)
         else:  # a no-break space groups digits, and "c0 = 1.5" is a label and a number
             cells = re.findall(r"[^ \t=]+", _UNIT.sub(_unless_number, line))
-        return Row(number, [cell.strip() for cell in cells])
+        return Row(number, [cell.strip() for cell in cells], line)
 
-    def _find_header(self, above: list[Row], is_name: Callable[[str], bool]) -> Row | None:
+    def _find_header(
+        self, above: list[Row], width: int, is_name: Callable[[str], bool]
+    ) -> Row | None:
         """The lowest row that names a column. numpy.savetxt writes it as a comment."""
-        lines = islice(re.finditer(".*\n?", self._text), self._first_line - 1)
+        previous = self._first_line - 1
+        lines = islice(re.finditer(".*\n?", self._text), max(previous - 1, 0), previous)
         comments = [
-            self._split(number, match[0].strip("#% \n"))
-            for number, match in enumerate(lines, 1)
-            if number == self._first_line - 1 and match[0].startswith(("#", "%"))
+            self._split(previous, line[0].strip("#% \n")) for line in lines if line[0][0] in "#%"
         ]
         for row in [*reversed(above), *comments]:
             cells = _trimmed(row.cells)
-            names = [is_name(_UNIT.sub("", cell)) for cell in cells if cell]
-            is_wide_enough = len(cells) >= self.columns.stop
-            if any(names) and (
-                len(cells) == self.columns.stop or (is_wide_enough and self.separator)
-            ):
-                return row
-            if len(names) > 1 and all(names):  # then the rows are at fault
-                self.columns = range(self.columns.start, len(cells))
+            names = [is_name(_UNIT.sub("", cell).strip()) for cell in cells if cell]
+            fits = len(cells) == width or (len(cells) > width and self.separator and row in above)
+            if (fits and any(names)) or (len(names) > 1 and all(names)):
                 return row
         return None
 
@@ -192,12 +189,12 @@ class Table:
             return
         last = self.titles[-1]
         if not any(last.cells):
-            if len(self.columns) == 1 and not any(any(row.cells) for row in self.titles):
+            if self.columns.stop == 1 and not any(any(row.cells) for row in self.titles):
                 raise _empty_cell(last)
             return
-        written = " ".join(_trimmed(last.cells))
+        written = last.text.strip(self.separator + ' "')
         is_as_wide = len(_trimmed(last.cells)) == self.columns.stop
-        has_number = (self.header or is_as_wide) and any(map(is_number_text, last.cells))
+        has_number = (self.header or is_as_wide) and any(map(_LEADING_DIGIT.match, last.cells))
         is_adjacent = last.line == self._first_line - 1
         if has_number or (is_adjacent and _NUMBER_WITH_A_WORD.fullmatch(written)):
             raise InputError(
@@ -213,7 +210,7 @@ class Table:
         elif count == width or (self.header and self.separator):
             return
         raise InputError(
-            f"line {row.line:,} has {count:,} cells, where the table has {width:,}: "
+            f"line {row.line:,} ends in column {count:,}, and the table in column {width:,}: "
             "give every row the same cells, and start other text with #"
         )
 
@@ -245,7 +242,7 @@ def _first_data_row(rows: list[Row]) -> int:
 
     def is_data(row: Row) -> bool:
         cells = [plain(cell) for cell in (*row.cells[:1], *row.cells[key : key + 1]) if cell]
-        return _trimmed(cells) == ["-"] * len(_trimmed(row.cells)) == ["-"] or any(
+        return _trimmed(row.cells) == ["-"] or any(
             is_number_text(cell) or _STARTS_AS_NUMBER.fullmatch(cell) or _MISSING.fullmatch(cell)
             for cell in cells
         )

@@ -20,6 +20,8 @@ from rnnir.ir import InputError
 Floats = NDArray[np.float64]
 Sampler = Callable[[Floats], Floats]
 
+_WITH_POLES = ("tan", "cot", "sec", "csc", "gamma")
+
 
 @dataclass(frozen=True)
 class Target:
@@ -37,7 +39,7 @@ def read_target(f: object, declared: Collection[str], probe: Floats) -> Target:
     """`probe` has a few points of the domain, on which a callable shows if it takes arrays."""
     if isinstance(f, str):
         return _from_expression(parse(f, declared, is_function=True), f.strip(), declared)
-    if (is_sympy(f) and not callable(f)) or getattr(f, "is_Symbol", False) is True:
+    if is_sympy(f) and type(f).__name__ != "Lambda":
         return _from_expression(read_sympy(f, limits.MAX_FUNCTION_TOKENS), str(f), declared)
     if not callable(f):
         raise InputError(f'a function is text such as "exp(x)" or a callable, not {quoted(f)}')
@@ -53,15 +55,17 @@ def _from_expression(expression: Expression, name: str, declared: Collection[str
     if len(variables) > 1:
         listing = shortened(", ".join(variables))
         raise InputError(f"only a function of one variable can be fitted, and this has {listing}")
-    inner_parts = {
-        _shape(operand): _sampler(operand)
-        for node in expression.root.walk()
-        if node.kind in ("reciprocal", "power", "call")
-        for operand in node.operands
-        if any(part.kind == "variable" for part in operand.walk())
-    }
-    values = _sampler(expression.root)
-    return Target(name, variables[0], values, 2**13, (*inner_parts.values(),), expression.notes)
+    parts = {_shape(part): part for node in expression.root.walk() for part in _inner_parts(node)}
+    samplers = tuple(map(_sampler, parts.values()))
+    return Target(name, variables[0], _sampler(expression.root), 2**13, samplers, expression.notes)
+
+
+def _inner_parts(node: Node) -> list[Node]:
+    """The arguments of a nonlinear operation, and a function with poles of its own."""
+    parts = node.operands if node.kind in ("reciprocal", "power", "call") else ()
+    if node.kind == "call" and node.name in _WITH_POLES:
+        parts = (*parts, node)
+    return [part for part in parts if any(leaf.kind == "variable" for leaf in part.walk())]
 
 
 def _shape(root: Node) -> tuple[object, ...]:
@@ -85,7 +89,7 @@ def _takes_arrays(f: Callable[..., Any], probe: Floats) -> bool:
 def _on_array(f: Callable[..., Any], name: str, x: Floats) -> Floats:
     try:
         with np.errstate(all="ignore"):
-            values = np.ma.filled(np.ma.asarray(f(x.copy()), complex), np.nan).reshape(x.shape)
+            values: Any = np.ma.asarray(f(x.copy()), complex).filled(np.nan).reshape(x.shape)
     except Exception:  # find the point at fault
         return _on_each(lambda point: f(np.array([point]))[0], name, x)
     return np.where(values.imag == 0, values.real, np.nan)

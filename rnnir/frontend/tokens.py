@@ -10,11 +10,11 @@ from rnnir.frontend.numerals import NUMERAL
 from rnnir.frontend.spelling import ON_THE_LINE, SUBSCRIPTS, SUPERSCRIPTS, plain, refusal
 from rnnir.frontend.syntax import Node
 
-_LETTER = "A-Za-zÀ-ÖØ-öø-ɏΑ-ΡΣ-ωϑϕА-я"
+_LETTER = "A-Za-zÀ-ÖØ-öø-ɏΑ-ΡΣ-ορ-ωϑϕА-я"  # without π
 _PLAIN_WORD = rf"[{_LETTER}][{_LETTER}0-9_]*"
 _SUBSCRIPT = rf"(?:_?(?<=_)\{{[{_LETTER}0-9]+\}}|[{SUBSCRIPTS}]+)?"
 _TOKEN = re.compile(
-    rf"""(?P<space> \s+ | [$~] | (?:&|\.\.\.|\\)[ \t]*\r?\n (?:\s*&)? | \\[,;:!\ ()\[\]]
+    rf"""(?P<space> [\s$~]+ | (?:&|\.\.\.|\\)[ \t]*\r?\n (?:\s*&)? | \\[,;:!\ ()\[\]]
         | \\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle)(?![A-Za-z]) )
     | (?P<hexadecimal> 0[xX] (?![0-9a-fA-F.]+[pP][-+]?[0-9]) [0-9a-fA-F]+ )
     | (?P<number> {NUMERAL} )
@@ -26,7 +26,7 @@ _TOKEN = re.compile(
     | \\(?:mathrm|mathit|operatorname|text)\{{ (?P<upright> {_PLAIN_WORD} ) \}}
     | (?P<command> \\(?!sqrt\s*\[)[A-Za-z]+ (?:_[0-9])? {_SUBSCRIPT} )
     | (?:(?:np|numpy|math|Math|mp|mpmath|sp|sympy)\.(?=[A-Za-z]))?
-      (?P<word> {_PLAIN_WORD}{_SUBSCRIPT} | [√∛∞] )
+      (?P<word> {_PLAIN_WORD}{_SUBSCRIPT} | [√∛∞π] )
     | (?P<symbol> \.?(?:\*\*|[*/^]) | := | \\[{{}}] | [-+()\[\]{{}}|,;=:@] )""",
     re.VERBOSE,
 )

@@ -1,0 +1,235 @@
+"""Coefficient files and files of points, as people save them."""
+
+import io
+import sys
+from fractions import Fraction as F
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from rnnir.frontend import read_points, read_source
+from rnnir.ir import FileError, InputError, Interval, Q
+
+CLEAN = (F(3, 2), 0, F(-1, 4), F(3000125, 1000))
+COLUMNS = [
+    "1.5\n0\n-0.25\n3000.125\n",
+    "\ufeff1.5\r\n0\r\n-0.25\r\n3000.125",
+    "1.5\r0\r-0.25\r3000.125\r",
+    "Calibration run\n\nvalue\n1.5\n\n0\n-0.25\n3000.125\n\n",
+    "##########\n# made by hand\n1.5  # first\n% a comment\n0 ! none\n-0.25\n3000.125\n",
+    "```\n 0.15E+01\n 0.0D+00\n-0.25d0\n 0.3000125D+04\n```\n",
+    "1,5;\n0,;\n-,25;\n3000,125;\n",
+    "3/2\n０\n−¼\n3000.125\n",
+    "1,5;\n0;\n-0,25;\n3000,125;\n;\n",
+    'sep=,\n"1,5"\n"0"\n"-0,25"\n"3.000,125"\n',
+    '1.5\n0\n-0.25\n"3,000.125"\n',
+    ",\n,1.5\n,0\n,-0.25\n,3000.125\n",
+    "1.5,0,-0.25,3000.125\n",
+    "1.5 0   -0.25 3000.125\n",
+    "1,5;0;-0,25;3\u00a0000,125\n",
+    "[1.5, 0,\n -0.25, 3000.125]\n",
+    "1.5\n0\n-0.25\n3000.125\n".encode("utf-16"),
+    "Température (°C)\n1.5\n0\n-0.25\n3000.125\n".encode("cp1252"),
+]
+TABLES = [
+    "power,coefficient\n3,3000.125\n0,1.5\n2,-0.25\n",
+    "Coefficient (mV) , Power \n-,-\n1.5,0.0\n,\n-0.25,2.0\n3000.125,3.0\n",
+    "Fit of 2024, run 2\nRows,3\n\ndegree;a;note\n0;1,5;\n2;-0,25;checked, twice\n3;3000,125;\n",
+    "n\tc_n\n0\t1,5\n2\t-0,25\n3\t3000,125\n",
+    "# power coefficient\n0.0e+00 1.5e+00\n2.0e+00 -2.5e-01\n3.0e+00 3.000125e+03\n",
+    "| power | coefficient |\n|---|---|\n| 0 | 1.5 |\n| 2 | -0.25 |\n| 3 | 3000.125 |\n",
+    ",coefficient\n0,1.5\n1,0\n2,-0.25\n3,3000.125\n",
+    "power,3,2,0\ncoefficient,3000.125,-0.25,1.5\n",
+    "a3,a2,a1,a0\n3000.125,-0.25,0,1.5\n",
+    "c₃ = 3000.125\nc₂ = -0.25\nc₀ = 1.5\n",
+    "term,coef\nx^3,3000.125\nx²,-0.25\nIntercept,1.5\n",
+    "coefficients: 1.5 0 -0.25 3000.125\n",
+    '// exported\n{"name": "a # b", "Coefficients": [1.5, "0", -25e-2, 3000.125]}',
+    '{"order": "highest-first", "coefficients": [3000.125, -0.25, 0, 1.5]}',
+    '{"powers": [3, 2, 0], "coefficients": [3000.125, -0.25, 1.5]}',
+    '{"3": 3000.125, "0": 1.5, "2": -0.25}',
+    '[{"power": 3, "coef": 3000.125}, {"power": 0, "coef": 1.5}, {"power": 2, "coef": -0.25}]',
+]
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(contents):
+        path = tmp_path / "numbers (copy).txt"
+        path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize("contents", COLUMNS + TABLES)
+def test_a_messy_file_gives_the_clean_polynomial(save, contents):
+    source = read_source(save(contents))
+    assert source.polynomials[0].coefficients == CLEAN
+    assert source.notes == ()
+
+
+@pytest.mark.parametrize("contents", COLUMNS)
+def test_a_messy_file_gives_the_clean_points(save, contents):
+    assert read_points(save(contents), ["x"], exact=True).tolist() == [[c] for c in CLEAN]
+    points = read_points(save(contents), ["x"], exact=False)
+    assert (points.dtype, points.tolist()) == (np.float64, [[float(c)] for c in CLEAN])
+
+
+def test_the_order_applies_only_where_no_powers_are_stated(save):
+    for contents, expected in [(COLUMNS[0], CLEAN[::-1]), (TABLES[0], CLEAN)]:
+        source = read_source(save(contents), order="highest-first")
+        assert source.polynomials[0].coefficients == expected
+
+
+def test_json_may_state_the_domain(save):
+    path = save('{"domain": ["-50.000", 1064.18], "coefficients": [0.1, 1]}')
+    assert read_source(path).domain == (Interval(Q(-50), Q("1064.18")),)
+    assert read_source(path, (0, 1)).domain == (Interval(Q(0), Q(1)),)
+
+
+@pytest.mark.parametrize(
+    ("contents", "note"),
+    [
+        ("Table 1\n1\n2\n", "line 1 was read as a title"),
+        ("# highest power first\n1\n2\n", "'highest'"),
+        ("Chebyshev series\n1\n2\n", "'Chebyshev'"),
+    ],
+)
+def test_a_doubtful_file_gets_a_note(save, contents, note):
+    assert note in read_source(save(contents)).notes[0]
+
+
+FLAWED = [
+    ("1,5\n", "line 1.*one number or several"),
+    ("1,5\n2,25\n", "line 1.*one number or several"),
+    ("1\n2,5\n3\n", "line 2.*one number or several"),
+    ("1\n2\n3,5\n", "line 3.*one number or several"),
+    ("x\n1,5\n2,5\n", "line 2.*one number or several"),
+    ("0,1.5\n1,2.5\n", "line 1.*unclear which column"),
+    ('1\n"1,500"\n', "line 2.*1.500 or 1500"),
+    ("0,25;\n1.500;\n", "line 2.*1.500 or 1500"),
+    ("1, 2, 3\n4, 5\n", "line 2|line 1.*unclear"),
+    ("1,,3\n", "line 1 has an empty cell"),
+    ('1\n""\n3\n', "line 2 has an empty cell"),
+    ('""\n2\n3\n', "line 1 has an empty cell"),
+    *[
+        (contents, f"line {line}")
+        for flaw in ["NaN", "-inf", "n/a", "#DIV/0!", "#N/A", "-", "(0.25)", "about 1.5", "15mV"]
+        for line, contents in [(1, f"{flaw}\n2\n3\n"), (2, f"1\n{flaw}\n3\n"), (3, f"1\n2\n{flaw}")]
+    ],
+    ("", "no numbers"),
+    ("power,coefficient\n", "no numbers"),
+    (b"PK\x03\x04\x14\x00\x00\x00", "not a text file"),
+    pytest.param("[" * 5000 + "]" * 5000, "nested", id="nested"),
+]
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        *FLAWED,
+        ("power,coefficient\n0,1\n1,2\n1,3\n", "line 4 repeats the power 1"),
+        ("power,coefficient\n0,1,5\n1,2,5\n", "line 2 ends in column 3"),
+        ("power,coefficient\n0,1\n0.5,2\n", "line 3.*whole number"),
+        ("power,coefficient\nzero,1\n1,2\n", "line 2"),
+        ("power,coefficient\n99999999,1\n", "line 2.*limit"),
+        ("Grad,coefficient\n0,1\n5,2\n", "could hold the powers"),
+        ("x,value\n0.5,1\n0.7,2\n", "unclear which column"),
+        ("p1 = 3\np2 = 4\n", "no 0 among them"),
+        ('{"0": 1, "0": 2}', "repeated"),
+        ('{"coefficients": [1, 2', "line 1 is not valid JSON"),
+        ('{"coefficients": [1, true]}', "entry 2"),
+        ('{"basis": "chebyshev", "coefficients": [1, 2]}', "only powers of x"),
+        ('{"k": [0, 5], "coefficients": [1, 2]}', "could hold the powers"),
+        ("[[0, 1], [1, 2]]", "entry 1"),
+    ],
+)
+def test_a_flawed_coefficient_file_is_refused_with_its_line(save, contents, message):
+    with pytest.raises(InputError, match=rf"(?s)numbers \(copy\)\.txt: .*({message})"):
+        read_source(save(contents))
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(("contents", "message"), FLAWED)
+def test_a_flawed_file_of_points_is_refused_with_its_line(save, contents, message, exact):
+    with pytest.raises(InputError, match=message):
+        read_points(save(contents), ["x"], exact)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(
+    "contents",
+    [
+        "1.5,2\n3,-4\n",
+        "1.5 2\n3 -4\n",
+        "first;second\n1,5;2\n3;-4\n",
+        "when,Y (m),x\n2024-01-02,2,1.5\n2024-01-03,-4,3\n",
+        "# y x\n2 1.5\n-4 3\n",
+        "[[1.5, 2], [3, -4]]",
+    ],
+)
+def test_points_in_two_variables(save, contents, exact):
+    assert read_points(save(contents), ["x", "y"], exact).tolist() == [[1.5, 2], [3, -4]]
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        ("1,2,3\n4,5,6\n", "one column for each of x, y"),
+        ("y,z\n1,2\n", "one column for each of x, y"),
+        ("x,x,y\n1,2,3\n", "several columns are named 'x'"),
+        ("x,y\n1,2\n3,\n", "line 3 has an empty cell"),
+        ("1,2\n3,1e999\n", "line 2.*range of float64"),
+    ],
+)
+def test_unclear_points_are_refused(save, contents, message):
+    with pytest.raises(InputError, match=message):
+        read_points(save(contents), ["x", "y"], exact=False)
+
+
+def test_one_row_under_other_names_is_not_a_row_of_points(save):
+    with pytest.raises(InputError, match="unclear which columns"):
+        read_points(save("time,volts\n0.5,7\n"), ["x"], exact=False)
+
+
+def test_points_from_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"0.1\n0.2\n")))
+    assert read_points("-", ["x"], exact=True).tolist() == [[F(1, 10)], [F(1, 5)]]
+
+
+def test_a_long_table_is_read_past_the_lines_that_set_its_layout(save):
+    rows = "".join(f"{n};\n" for n in range(2000))
+    points = read_points(save(f"x;note\n{rows}0,5;late\n"), ["x"], exact=False)
+    assert points.ravel().tolist() == [*range(2000), 0.5]
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(FileError, match="cannot read"):
+        read_source(tmp_path / "none.csv")
+
+
+PIECES = [
+    *'\n\n\n\r,,;\t |="#%-.[]{}():012\u00a0−²',
+    *["1.5", "1,5", "1,500", "e9", "power", "coefficient", "x", "y", "c0", "x^2", "n", "nan", "_"],
+    *['"coefficients":', '"domain":', '"order":', '"power":', "[1,2]", "null", "title"],
+]
+
+
+@settings(max_examples=400, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.one_of(st.lists(st.sampled_from(PIECES), max_size=16).map("".join), st.binary()))
+def test_any_file_is_read_or_refused_by_our_own_error(save, contents):
+    def attempt(read):
+        try:
+            return read()
+        except InputError as error:
+            assert "numbers (copy).txt" in str(error)
+
+    path = save(contents)
+    attempt(lambda: read_source(path))
+    for variables in (["x"], ["x", "y"]):
+        floats = attempt(lambda names=variables: read_points(path, names, exact=False))
+        if floats is not None:
+            assert floats.tolist() == read_points(path, variables, True).astype(float).tolist()
