@@ -28,7 +28,7 @@ def run(packed: PackedStack, x: Floats) -> Floats:
     with progress.task("running", depth * batch) as advance:
         for start in range(0, batch, chunk):
             tokens = x[start : start + chunk].astype(y.dtype)
-            states = packed.lift @ tokens.transpose(1, 2, 0)  # (time, width, batch)
+            states: Floats = packed.lift @ tokens.transpose(1, 2, 0)  # (time, width, batch)
             for A, B, bias, backward in zip(
                 packed.A, packed.B, packed.bias, packed.backward, strict=True
             ):

@@ -89,7 +89,7 @@ def _read_tolerance(tol: object) -> float:
         return math.inf
     if (tolerance := read_number(tol)) <= 0:
         raise InputError(f"the tolerance must be positive, not {show(tolerance)}")
-    return max(to_float(tolerance), sys.float_info.min)
+    return min(max(to_float(tolerance), sys.float_info.min), sys.float_info.max)
 
 
 def _refuse_unused(needed: str, **options: object) -> None:

@@ -68,7 +68,9 @@ class NarrowAudit:
         if self.bounds:
             rows = [(bound.name, bound.limit, bound.size, bound.verdict) for bound in self.bounds]
             parts += ["", table(["bound", "limit", "width", ""], rows)]
-        return Group(*parts, *(["", Text(self.note)] if self.note else []))
+        if self.note:
+            parts += ["", Text(self.note)]
+        return Group(*parts)
 
     def __str__(self) -> str:
         return as_text(self)

@@ -43,7 +43,7 @@ def build(task: Task, mlps: Sequence[MLP]) -> Graph:
     rescale_inputs(machine, task)
     for register in registers[task.dx :]:
         machine[register] = 0
-    bounds = np.zeros((task.length, network.width))
+    bounds: Floats = np.zeros((task.length, network.width))
     bounds[:, : task.dx] = 1
 
     cells = progress.track(network.layers, "building", network.depth)

@@ -20,13 +20,13 @@ _BY_NEURON: dict[str, accumulation.Method] = {
 METHODS = (*_BY_NEURON, "time-dependent")
 
 LONGEST = {
-    "linear-sum": {"relu": 22, "tanh": 22, "sigmoid": 12},
-    "time-dependent": {"relu": 11, "tanh": 6, "sigmoid": 6},
-    "time-dependent, looking ahead": {"relu": 6, "tanh": 3, "sigmoid": 3},
+    "linear-sum": {"relu": 22, "tanh": 24, "sigmoid": 12},
+    "time-dependent": {"relu": 10, "tanh": 6, "sigmoid": 6},
+    "time-dependent, looking ahead": {"relu": 6, "tanh": 4, "sigmoid": 4},
 }
 """The lengths up to which the paper's sums, which cancel, copy typical MLPs to within 1e-4."""
 
-LONGEST_PRINTED_SUM = {"rnn": 12, "brnn": 7}
+LONGEST_PRINTED_SUM = {"rnn": 13, "brnn": 8}
 """The same, for time-dependent weights before they are lowered."""
 
 MAX_COPY_ERROR = 1e-3

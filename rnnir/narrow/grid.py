@@ -15,7 +15,7 @@ from rnnir.narrow.task import Task
 
 Integers = NDArray[np.int64]
 
-MAX_CODE_BITS = {"relu": 40, "tanh": 34, "sigmoid": 32}
+MAX_CODE_BITS = {"relu": 40, "tanh": 34, "sigmoid": 30}
 """Longer codes would not survive float64."""
 
 

@@ -29,14 +29,14 @@ def copy(machine: Machine, ridge: Ridge, output_bound: Q) -> None:
     offset = ridge.pulse
     lifted = machine.activation == "relu" and ridge.task.vector
     if lifted:  # a bias under λ = +1 lifts its own layer and the next by at least itself
-        bounds = [magnitude_sum(response.flat) for response in _responses(weights, signs)]
+        bounds = [magnitude_sum(response.ravel()) for response in _responses(weights, signs)]
         for layer in range(0, length, 2):
             weights[layer, -1] = power_of_two_above(max(bounds[layer : layer + 2]))
         offset = _responses(weights, signs)[-1][:, -1].sum()
 
     machine["s"] = 0
     for sign, row, response in zip(signs, weights, _responses(weights, signs), strict=True):
-        machine.declare("s", magnitude_sum(response.flat), signed=not lifted)
+        machine.declare("s", magnitude_sum(response.ravel()), signed=not lifted)
         term = dot(machine, row[:-1]) + row[-1]
         machine.layer("sum", {"s": sign * past("s") + machine["s"] + term})
     machine.layer("activate", {"s": machine["s"] + ridge.b - offset}, activate=["s"])

@@ -13,7 +13,7 @@ from rnnir.ir import InputError, Q
 from rnnir.ir.errors import require_choice, require_integer
 from rnnir.narrow.task import LARGEST_VALUE, Task, read_task
 
-Rationals = NDArray[np.object_]
+Rationals = NDArray[Any]
 
 
 def real_array(what: str, values: object) -> Floats:
@@ -30,8 +30,7 @@ def real_array(what: str, values: object) -> Floats:
 
 
 def exact(values: Floats) -> Rationals:
-    rationals: Rationals = np.frompyfunc(Q, 1, 1)(values)
-    return rationals
+    return np.array([Q(value) for value in values.ravel()], object).reshape(values.shape)
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)

@@ -29,7 +29,7 @@ class Ridge:
     @cached_property
     def norm(self) -> Q:
         """A bound on every partial sum of the terms W[j]·x[t]."""
-        return magnitude_sum(self.W.flat)
+        return magnitude_sum(self.W.ravel())
 
     @cached_property
     def pulse(self) -> Q:

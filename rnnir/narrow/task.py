@@ -11,7 +11,7 @@ from rnnir.backends.layers import ACTIVATIONS, CELLS
 from rnnir.frontend import read_interval
 from rnnir.ir import Activation, Graph, Input, InputError, Interval
 from rnnir.ir.errors import require_choice, require_integer
-from rnnir.ir.rational import show, to_float
+from rnnir.ir.rational import to_float
 
 MAX_DEPTH = 200_000
 MAX_DEPTH_TIMES_WIDTH_SQUARED = 2**25
@@ -120,9 +120,9 @@ def _read_box(domain: Any, dx: int) -> tuple[Interval, ...]:
     else:
         box = (read_interval(domain),) * dx
     for side in box:
-        if side.magnitude > LARGEST_VALUE or side.radius < max(1e-100, side.magnitude / 2**30):
+        size = to_float(side.magnitude)
+        if size > LARGEST_VALUE or side.radius < max(1 / LARGEST_VALUE, size / 2**30):
             raise InputError(
-                f"the domain [{show(side.lo)}, {show(side.hi)}] is too large or too thin for "
-                "float64: shift and scale the inputs"
+                f"the domain {side} is too large or too thin for float64: shift and scale x"
             )
     return box

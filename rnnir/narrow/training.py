@@ -74,8 +74,10 @@ def train(start: Shallow, u: Floats, y: Floats, iterations: int) -> Shallow:
         V = np.repeat(net.outer[:, :-1], columns, axis=1)
         mixed = np.hstack([weights[:, None] * gram[:split, split:] for weights in V])
         outer = np.kron(np.eye(len(V)), gram[split:, split:])
-        matrix = np.block([[V.T @ V * gram[:split, :split], mixed], [mixed.T, outer]])
-        return matrix + _DECAY * np.eye(len(matrix))
+        inner = V.T @ V * gram[:split, :split]
+        matrix: Floats = np.block([[inner, mixed], [mixed.T, outer]])
+        matrix[np.diag_indices_from(matrix)] += _DECAY
+        return matrix
 
     result = minimize(
         loss,

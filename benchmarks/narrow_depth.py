@@ -1,0 +1,76 @@
+"""Time and memory of deep stacks: both must grow linearly, and 50,000 layers must fit in 2 GB.
+
+Each depth is built and run on 100 sequences in a fresh process. The network is a tanh delay line
+with dx = dy = 2 and length 32. The exit status is 1 if a target is missed.
+
+    python benchmarks/narrow_depth.py
+"""
+
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+
+from rnnir import narrow
+
+LENGTH = 32
+NEURONS = (23, 47, 95, 191)
+MEMORY_LIMIT = 2e9
+LINEAR = 1.5
+"""The deepest stack may cost this many times as much a layer as the shallowest."""
+
+
+def peak_bytes():
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def timed(job):
+    started = time.process_time()
+    return job(), time.process_time() - started
+
+
+def measure(neurons):
+    rng = np.random.default_rng(0)
+    mlps = [
+        narrow.MLP(
+            rng.normal(size=(neurons, 2 * t)) / np.sqrt(2 * t),
+            rng.normal(size=neurons),
+            rng.normal(size=(2, neurons)) / np.sqrt(neurons),
+            rng.normal(size=2),
+        )
+        for t in range(1, LENGTH + 1)
+    ]
+    x = rng.uniform(-1, 1, (100, LENGTH, 2))
+    narrow.from_mlps(mlps[:1]).run(x[:, :1], "native")  # load and compile, outside the timing
+    baseline = peak_bytes()
+    net, build = timed(lambda: narrow.from_mlps(mlps))
+    y, native = timed(lambda: net.run(x, "native", threads=1))
+    _, dense = timed(lambda: net.run(x, "dense"))
+    error = np.abs(y[:, -1] - mlps[-1](x.reshape(100, -1), "tanh")).max()
+    return net.depth, error, peak_bytes(), np.array([build, native, dense, peak_bytes() - baseline])
+
+
+def main():
+    print("| depth | error | build and check, CPU s | run native | run numpy | peak MB |")
+    print("| --- " * 6 + "|")
+    per_layer, fits = [], True
+    for neurons in NEURONS:
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            depth, error, peak, costs = pool.submit(measure, neurons).result()
+        seconds = " | ".join(f"{cost:.2f}" for cost in costs[:3])
+        print(f"| {depth:,} | {error:.1e} | {seconds} | {peak / 1e6:.0f} |", flush=True)
+        per_layer.append(costs / depth)
+        fits &= peak < MEMORY_LIMIT
+    growth = per_layer[-1] / per_layer[0]
+    names = "build", "native", "numpy", "memory"
+    print("\ncost a layer, deepest over shallowest:")
+    print(", ".join(f"{name} {ratio:.2f}" for name, ratio in zip(names, growth, strict=True)))
+    return int(not fits or growth.max() > LINEAR)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,51 @@
+"""MLPs in an `.npz`: W1, b1, V1, c1, W2, ... for each time, or W, b, V, c for a vector."""
+
+import io
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+
+from rnnir.files import PathLike, read_bytes
+from rnnir.ir import InputError
+from rnnir.narrow.mlp import MLP
+
+MAX_BYTES = 2**28
+
+_PARTS = "WbVc"
+
+
+def load_mlps(path: PathLike) -> MLP | list[MLP]:
+    arrays = _read_arrays(path)
+    vector = "W" in arrays
+    times = [""] if vector else range(1, max(1, round(len(arrays) / len(_PARTS))) + 1)
+    names = [f"{part}{time}" for time in times for part in _PARTS]
+    faults = [f"lacks {name}" for name in names if name not in arrays]
+    faults += [f"has the unknown array {name!r}" for name in sorted(arrays.keys() - names)]
+    if faults:
+        raise InputError(
+            f"{path} {faults[0]}: it must hold W1, b1, V1, c1, W2 and so on for each output time, "
+            "or just W, b, V and c for a vector output"
+        )
+    mlps = []
+    for time in times:
+        try:
+            mlps.append(MLP(*(arrays[f"{part}{time}"] for part in _PARTS)))
+        except InputError as error:
+            raise InputError(f"{path}, W{time} to c{time}: {error}") from None
+    return mlps[0] if vector else mlps
+
+
+def _read_arrays(path: PathLike) -> dict[str, Any]:
+    stream = io.BytesIO(read_bytes(path, MAX_BYTES))
+    try:
+        with np.lib.npyio.NpzFile(stream) as archive:
+            assert archive.zip
+            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
+                raise ValueError(f"it unpacks past the limit of {MAX_BYTES // 2**20} MiB")
+            return dict(archive)
+    except zipfile.BadZipFile:
+        raise InputError(f"{path} is truncated, damaged or not an .npz file") from None
+    except (ValueError, EOFError, OSError, RuntimeError, MemoryError, zlib.error) as error:
+        raise InputError(f"cannot read MLPs from {path}: {error}") from None
