@@ -97,8 +97,9 @@ def _unreachable(
 ) -> InputError:
     if rounding:
         cause = (
-            f"The network's rounding floor takes {rounding:.2g} of that. Loosen the tolerance, "
-            "or use float64 and the staged strategy"
+            f"That counts {_ROUNDING_MARGIN} times the network's sampled rounding floor of "
+            f"{rounding / _ROUNDING_MARGIN:.2g}. Loosen the tolerance, or use float64 and the "
+            "staged strategy"
         )
     elif fit.is_at_rounding_level:
         cause = "That is the rounding floor of float64 for the fit alone. Loosen the tolerance"
