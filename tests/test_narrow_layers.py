@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -68,6 +68,20 @@ def test_torch_cells_give_the_mlps(cell, activation, dtype, error):
     y = states.numpy() @ stack.projection.T + stack.output_bias
     assert y.dtype == dtype
     np.testing.assert_allclose(y, wanted, rtol=0, atol=error)
+
+
+def test_float32_is_refused_where_it_would_give_wrong_answers(tmp_path):
+    options = {"length": 2, "norm": 2, "bits": 2, "tol": None, "activation": "relu"}
+    lookups = [narrow.approximate(np.sin, zero_outside=on, **options) for on in (False, True)]
+    for net in [built("rnn", "sigmoid")[0], *lookups]:
+        for lower in (
+            net.to_dense,
+            net.to_csr,
+            net.to_torch,
+            partial(net.export, tmp_path / "a.npz"),
+        ):
+            with pytest.raises(rnnir.InputError, match="use float64"):
+                lower("float32")
 
 
 def test_the_shapes_of_the_layers():

@@ -85,7 +85,8 @@ def build(task: Task, mlps: Sequence[MLP], method: Method) -> Graph:
 def _output_bound(mlp: MLP, hidden: Sequence[Ridge]) -> Q:
     """A bound on every partial sum of the MLP's outputs. tanh - σ(-∞) can reach 2."""
     peaks = [r.norm + abs(r.b) if r.task.activation == "relu" else Q(2) for r in hidden]
-    return Q(max(abs(exact(mlp.c)) + (abs(exact(mlp.V)) * peaks).sum(axis=1)))
+    sums = (np.abs(exact(mlp.V)) * np.array(peaks, np.object_)).sum(axis=1)
+    return Q(max(np.abs(exact(mlp.c)) + sums))
 
 
 def _constant_neuron(task: Task, time: int) -> tuple[Ridge, Q]:

@@ -1,4 +1,4 @@
-"""Copy a neuron with borrowed registers. Registers x, y and s; up to about 6T² layers for T tokens.
+"""Copy a neuron with borrowed registers. Registers x, y and s; about 5T² layers for T tokens.
 
 Write z for a delay of one token. One layer can add z·j to a register i, because j passes through
 that layer too. A longer delay needs a third register k, and may borrow one that is in use: if U

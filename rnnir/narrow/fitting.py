@@ -28,7 +28,7 @@ _CLIMBERS = 320
 _CLIMBING_STEPS = 60
 _ROUNDS = 8
 _ROUND_GAIN = 0.85
-_DOUBLING_GAIN = 0.8
+_CHEAP_NEURONS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +64,9 @@ class Fitter:
         net = Shallow.empty(u.shape[1], self._task.dy, self._task.activation == "relu")
         hard_u, hard_y = u[:0], y[:0]
         best = self._judge(self._as_mlp(net, centre, scale), time)
-        by_size = [math.inf, math.inf]
 
-        for neurons in sizes:
+        for position, neurons in enumerate(sizes, 1):
+            before = best.error
             net = net.grown(neurons, self._generator)
             count = 500 + _SAMPLES_PER_PARAMETER * (net.inner.size + net.outer.size)
             by_round = [math.inf, math.inf]
@@ -85,9 +85,9 @@ class Fitter:
                     hard_u = np.vstack([hard_u, self._inputs(found.worst, time)])
                     wanted = self._target(found.worst)[:, column]
                     hard_y = np.vstack([hard_y, (wanted - centre) / scale])
-            if neurons >= 32 and best.error > _DOUBLING_GAIN * by_size[-2]:
+            hope = best.error * (best.error / before / 2) ** (len(sizes) - position)
+            if neurons > _CHEAP_NEURONS and hope > goal:  # even at twice the last doubling's gain
                 break
-            by_size.append(best.error)
         return best
 
     def _inputs(self, unit: Floats, time: int) -> Floats:

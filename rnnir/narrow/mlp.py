@@ -30,7 +30,8 @@ def real_array(what: str, values: object) -> Floats:
 
 
 def exact(values: Floats) -> Rationals:
-    return np.array([Q(value) for value in values.ravel()], object).reshape(values.shape)
+    rationals: Rationals = np.array([*map(Q, values.ravel().tolist())], np.object_)
+    return rationals.reshape(values.shape)
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)

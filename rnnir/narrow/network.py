@@ -10,7 +10,8 @@ from scipy.sparse import csr_array
 
 from rnnir import points
 from rnnir.backends import layers, stack
-from rnnir.backends.arrays import Floats
+from rnnir.backends.arrays import Floats, FloatType, float_type
+from rnnir.files import PathLike
 from rnnir.frontend import read_number
 from rnnir.ir import Graph, Input, InputError, PassRecord
 from rnnir.ir.errors import require_choice, require_integer
@@ -19,6 +20,10 @@ from rnnir.model import Model
 
 BACKENDS = ("auto", "dense", "native")
 
+FLOAT32_SLACK = 0.01
+"""float32 layers are refused if they move an output by more than this share of the largest."""
+
+_FLOAT32_SAMPLES = 32
 _NUMPY_SECONDS_A_STEP = 3e-6
 _NUMPY_SECONDS_A_VALUE = 5e-9
 _NATIVE_START_SECONDS = 0.15
@@ -96,11 +101,19 @@ class NarrowNetwork(Model):
 
     def to_dense(self, dtype: DTypeLike = "float64") -> layers.Stack[Floats]:
         """`lift`, `layers`, `projection` and `output_bias`, as numpy arrays."""
-        return layers.to_dense(self.graph, dtype)
+        return layers.to_dense(self.graph, self._number_type(dtype))
 
     def to_csr(self, dtype: DTypeLike = "float64") -> "layers.Stack[csr_array[Any]]":
         """The same, with each matrix a scipy `csr_array`. The biases stay dense."""
-        return layers.to_csr(self.graph, dtype)
+        return layers.to_csr(self.graph, self._number_type(dtype))
+
+    def export(self, path: PathLike, dtype: DTypeLike | None = None) -> None:
+        """Write the layers as .npz or .safetensors."""
+        super().export(path, self._number_type(dtype))
+
+    def to_torch(self, dtype: DTypeLike | None = None) -> Any:
+        """The network as a torch module."""
+        return super().to_torch(self._number_type(dtype))
 
     def __repr__(self) -> str:
         output = "vector" if self._signature.vector else "sequence"
@@ -112,6 +125,27 @@ class NarrowNetwork(Model):
     @cached_property
     def _packed(self) -> layers.PackedStack:
         return layers.pack(self.graph)
+
+    def _number_type(self, dtype: DTypeLike | None) -> FloatType:
+        number = float_type("float64" if dtype is None else dtype)
+        if number == np.float32 and not self._survives_float32:
+            raise InputError(
+                f"float32 would move this network's outputs by more than {FLOAT32_SLACK:.0%} of "
+                "their size: use float64"
+            )
+        return number
+
+    @cached_property
+    def _survives_float32(self) -> bool:
+        ends = [(to_float(side.lo), to_float(side.hi)) for side in self.graph.domain if side]
+        if len(ends) < self.dx:  # with no box to sample: a lookup, whose codes need float64
+            return False
+        lo, hi = np.array(ends).T
+        x = np.random.default_rng(0).uniform(lo, hi, (_FLOAT32_SAMPLES, self.length, self.dx))
+        wanted = self.run(x, check_domain=False)
+        with np.errstate(all="ignore"):
+            found = stack.run(layers.pack(self.graph, "float32"), x)
+        return bool(np.abs(found - wanted).max() <= FLOAT32_SLACK * np.abs(wanted).max())
 
     def _is_short(self, tokens: Floats) -> bool:
         """Whether numpy would finish before the native code could start."""
