@@ -1,10 +1,12 @@
 """How simulations run: threads, processes, memory, Ctrl-C, and the automatic choice."""
 
+import gc
 import multiprocessing
 import pickle
 import signal
 import threading
 import tracemalloc
+import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -82,6 +84,16 @@ def test_a_simulator_with_a_kernel_pickles():
     expected = simulator.final(x, 4, "native")
     restored = pickle.loads(pickle.dumps(simulator))
     np.testing.assert_array_equal(restored.final(x, 4, "native"), expected)
+
+
+def test_a_kernel_in_a_cycle_of_garbage_is_freed_without_a_crash():
+    cycle = [Simulator(random_weights(0, 8, 0.4))]
+    cycle[0].final(np.ones((2, 2)), 4, "native")
+    cycle.append(cycle)
+    alive = weakref.ref(cycle[0])
+    del cycle
+    gc.collect()
+    assert alive() is None
 
 
 @pytest.mark.parametrize("backend", FLOAT_BACKENDS)

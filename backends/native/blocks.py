@@ -74,10 +74,10 @@ def in_place_order(blocks: Sequence[Block]) -> tuple[list[list[Block]], set[int]
     rounds: list[list[Block]] = []
     overwritten: set[int] = set()
     while waiting:
-        current = sorted(ready) or [next(reversed(waiting))]
+        current = sorted(ready) or [waiting.popitem()[0]]
         ready = []
         for place in current:
-            del waiting[place]
+            waiting.pop(place, None)
         for operand in (operand for place in current for operand in reads[place]):
             readers[owner[operand]] -= 1
             if owner[operand] not in waiting:

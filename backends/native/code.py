@@ -110,8 +110,13 @@ class Code:
 
     def integer(self, array: Value, *index: Value) -> Value:
         """An entry of an array of 32-bit integers."""
-        address = self.builder.gep(array, [self.index(*index)], True, source_etype=WORD)
-        return self.builder.sext(self.builder.load(address, typ=WORD), INDEX)
+        return self.builder.sext(self.builder.load(self._word(array, index), typ=WORD), INDEX)
+
+    def store_integer(self, value: Value, array: Value, *index: Value) -> None:
+        self.builder.store(self.builder.trunc(value, WORD), self._word(array, index))
+
+    def _word(self, array: Value, index: Sequence[Value]) -> Value:
+        return self.builder.gep(array, [self.index(*index)], True, source_etype=WORD)
 
     def number(self, array: Value, *index: Value) -> Value:
         return self.builder.load(self.at(array, *index), typ=self.scalar)

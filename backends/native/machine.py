@@ -48,7 +48,8 @@ class Machine:
             cpu=self.cpu, features=",".join(self.features), opt=1, jit=True
         )
         module.triple, module.data_layout = self.triple, str(target.target_data)
-        parsed = llvm.parse_assembly(str(module), llvm.create_context())
+        # In the global context: the garbage collector could free another before its code.
+        parsed = llvm.parse_assembly(str(module))
         parsed.verify()
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()

@@ -11,11 +11,11 @@ import numpy as np
 from rnnir.backends.arrays import Floats, FloatType
 from rnnir.backends.layers import PackedStack
 from rnnir.backends.native.activations import sigmoid, tanh
-from rnnir.backends.native.code import Code, Value
+from rnnir.backends.native.code import INDEX, Code, Value
 from rnnir.backends.native.machine import CompiledFunction, Machine, aligned_zeros, host
 from rnnir.backends.scheduling import run_blocks, threads_for
 
-ARRAYS = ("values", "scratch", "A", "B", "bias", "backward")
+ARRAYS = ("values", "scratch", "A_terms", "B_terms", "A", "B", "bias", "backward")
 COUNTS = ("tiles", "layers", "length", "width")
 GATES = {"lstm": 4, "gru": 3}
 
@@ -45,10 +45,11 @@ def run(packed: PackedStack, x: Floats, threads: int | None = None) -> Floats:
         values = aligned_zeros((tiles, 2, length, width, lanes), dtype)
         values[:, 0] = packed.lift @ tokens.transpose(0, 2, 3, 1)
         scratch = aligned_zeros((2, width, lanes), dtype)
+        workspace = values, scratch, *np.empty((2, rows, 1 + width), np.int32)
         stretch = 2 * max(1, STRETCH_WORK // (2 * layer_work * tiles * lanes))
         for start in range(0, depth, stretch):
             count = min(stretch, depth - start)
-            kernel(values, scratch, *(a[start:] for a in layers), tiles, count, length, width)
+            kernel(*workspace, *(a[start:] for a in layers), tiles, count, length, width)
             yield count
         last = values[:, depth % 2, length - y.shape[1] :].transpose(0, 3, 1, 2)
         last = last.reshape(tiles * lanes, y.shape[1], width)[:size]
@@ -71,7 +72,8 @@ def _compiled(
 class StackWriter:
     """`values` is (tiles, 2, length, width, lanes): each layer reads one half and fills the other.
 
-    `scratch` is (2, width, lanes): a zero state, and an LSTM's memory.
+    `scratch` is (2, width, lanes): a zero state, and an LSTM's memory. `A_terms` and `B_terms`
+    are (rows, 1 + width): the number of nonzero weights in a row of this layer, and their columns.
     """
 
     def __init__(self, cell: str, activation: str, dtype: FloatType, machine: Machine) -> None:
@@ -79,6 +81,7 @@ class StackWriter:
         self.code = code = Code(ARRAYS, COUNTS, dtype, vectors * machine.lanes(dtype))
         self._cell, self._activation = cell, activation
         self._token_size = code.index((code["width"], code.lanes))
+        self._list_size = code.index(code["width"], 1)
         half = code.index((code["length"], self._token_size))
         with code.loop(code["tiles"]) as tile, code.loop(code["layers"]) as layer:
             odd = code.builder.and_(layer, code.index(1))
@@ -88,6 +91,11 @@ class StackWriter:
 
     def _layer(self, layer: Value, below: Value, above: Value) -> None:
         code, builder = self.code, self.code.builder
+        rows = code.index((GATES.get(self._cell, 1), code["width"]))
+        self._first_row = code.index((layer, rows))
+        with code.loop(rows) as row:
+            self._list_terms("A", row)
+            self._list_terms("B", row)
         self._memory = code.at(code["scratch"], self._token_size)
         if self._cell == "lstm":
             with code.loop(code["width"]) as unit:
@@ -101,13 +109,13 @@ class StackWriter:
             self._previous = builder.load(previous)
             state = code.at(above, first, (turn, stride))
             with code.loop(code["width"]) as unit:
-                code.store(self._unit(layer, unit), state, (unit, code.lanes))
+                code.store(self._unit(unit), state, (unit, code.lanes))
             builder.store(state, previous)
 
-    def _unit(self, layer: Value, unit: Value) -> Value:
+    def _unit(self, unit: Value) -> Value:
         code, builder = self.code, self.code.builder
-        gates, width = GATES.get(self._cell, 1), code["width"]
-        rows = [code.index((layer, gates, width), (gate, width), unit) for gate in range(gates)]
+        gates = range(GATES.get(self._cell, 1))
+        rows = [code.index((gate, code["width"]), unit) for gate in gates]
         if self._cell == "lstm":
             enter, forget, candidate, show = map(self._total, rows)
             kept = builder.fmul(sigmoid(code, forget), code.load(self._memory, (unit, code.lanes)))
@@ -116,7 +124,7 @@ class StackWriter:
             return builder.fmul(sigmoid(code, show), tanh(code, memory))
         if self._cell == "gru":
             reset, keep = (sigmoid(code, self._total(row)) for row in rows[:2])
-            recurrent = self._add_row(code.constant(0), code["A"], rows[2], self._previous)
+            recurrent = self._add_row(code.constant(0), "A", rows[2], self._previous)
             candidate = tanh(code, code.multiply_add(reset, recurrent, self._drive(rows[2])))
             kept = builder.fmul(keep, code.load(self._previous, (unit, code.lanes)))
             return code.multiply_add(builder.fsub(code.constant(1), keep), candidate, kept)
@@ -125,20 +133,35 @@ class StackWriter:
 
     def _drive(self, row: Value) -> Value:
         code = self.code
-        total = self._add_row(code.constant(0), code["B"], row, self._token)
-        return code.builder.fadd(total, code.broadcast(code.number(code["bias"], row)))
+        total = self._add_row(code.constant(0), "B", row, self._token)
+        bias = code.number(code["bias"], self._first_row, row)
+        return code.builder.fadd(total, code.broadcast(bias))
 
     def _total(self, row: Value) -> Value:
-        return self._add_row(self._drive(row), self.code["A"], row, self._previous)
+        return self._add_row(self._drive(row), "A", row, self._previous)
 
-    def _add_row(self, initial: Value, matrix: Value, row: Value, operands: Value) -> Value:
-        """Most weights are zero, and a test is cheaper than a tile's worth of products."""
+    def _add_row(self, initial: Value, matrix: str, row: Value, operands: Value) -> Value:
         code, builder = self.code, self.code.builder
-        total = code.variable(initial)
-        with code.loop(code["width"]) as column:
-            weight = code.number(matrix, (row, code["width"]), column)
-            with builder.if_then(builder.fcmp_unordered("!=", weight, code.scalar(0))):
-                operand = code.load(operands, (column, code.lanes))
-                more = code.multiply_add(code.broadcast(weight), operand, builder.load(total))
-                builder.store(more, total)
+        total, terms = code.variable(initial), code[f"{matrix}_terms"]
+        with code.loop(code.integer(terms, (row, self._list_size))) as term:
+            column = code.integer(terms, (row, self._list_size), term, 1)
+            weight = code.broadcast(self._weight(matrix, row, column))
+            operand = code.load(operands, (column, code.lanes))
+            builder.store(code.multiply_add(weight, operand, builder.load(total)), total)
         return builder.load(total)
+
+    def _list_terms(self, matrix: str, row: Value) -> None:
+        """Most weights are zero. List the others once a layer, without a branch to mispredict."""
+        code, builder = self.code, self.code.builder
+        count, terms = code.variable(code.index(0)), code[f"{matrix}_terms"]
+        with code.loop(code["width"]) as column:
+            code.store_integer(column, terms, (row, self._list_size), builder.load(count), 1)
+            nonzero = builder.fcmp_unordered(
+                "!=", self._weight(matrix, row, column), code.scalar(0)
+            )
+            builder.store(code.index(builder.load(count), builder.zext(nonzero, INDEX)), count)
+        code.store_integer(builder.load(count), terms, (row, self._list_size))
+
+    def _weight(self, matrix: str, row: Value, column: Value) -> Value:
+        code = self.code
+        return code.number(code[matrix], (code.index(self._first_row, row), code["width"]), column)
