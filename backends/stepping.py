@@ -9,6 +9,8 @@ from rnnir.backends.arrays import Floats, SparseWeights
 
 
 class SteppingEngine(ABC):
+    """Each method fills in its last argument for one block of inputs, and yields at each step."""
+
     block_size: int
 
     def __init__(self, weights: SparseWeights) -> None:

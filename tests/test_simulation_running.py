@@ -17,6 +17,7 @@ from simulation_cases import FLOAT_BACKENDS, random_weights, weights_from
 import rnnir
 from rnnir import progress
 from rnnir.backends import simulator as simulator_module
+from rnnir.backends.native.machine import host
 from rnnir.backends.scheduling import run_blocks
 from rnnir.backends.simulator import Simulator
 
@@ -156,7 +157,8 @@ def test_progress_adds_up_to_its_total(net, backend):
 
 def test_the_callers_floating_point_mode_is_left_alone():
     halving = Simulator(weights_from([[0.5]], [[1]], [0], [[1]], [0]))
-    halving.final(np.ones((1, 1)), 1030, "native", threads=1)
+    flushed = halving.final(np.ones((1, 1)), 1030, "native", threads=1) == 0
+    assert flushed == host().is_x86
     assert halving.final(np.ones((1, 1)), 1030, "csr", threads=1)[0, 0].hex() == (2.0**-1030).hex()
     assert (np.float64(2.0**-1022) / 4).view(np.int64) == 2**50
 

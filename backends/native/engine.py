@@ -21,6 +21,8 @@ WORTH_SETTLING = 0.75
 
 
 class NativeEngine:
+    """One kernel serves any input. A second may take over once a pulse has passed."""
+
     def __init__(self, weights: SparseWeights, machine: Machine) -> None:
         self.dtype = weights.b_h.dtype
         varying = dependence.driven(weights)
@@ -30,7 +32,8 @@ class NativeEngine:
 
         self._settled: Kernel | None = None
         self._settling_steps, lasting = dependence.settled(weights, varying)
-        terms = weights.A_h[np.flatnonzero(lasting)][:, np.flatnonzero(lasting)].nnz
+        kept = np.flatnonzero(lasting)
+        terms = weights.A_h[kept][:, kept].nnz + weights.A_o[:, kept].nnz
         if terms < WORTH_SETTLING * general.matrix.nnz:
             self._settled = Kernel(dependence.split(weights, lasting), machine, flush)
             self._lasting_slots = np.array(self._general.source.neuron_slots, int)[lasting[varying]]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rnnir.backends.arrays import Floats
 
-CANDIDATES = 48
+CANDIDATES = 24
 """How many of the next sums are tried as a panel's next row."""
 
 COLUMN_COST = 2

@@ -103,14 +103,13 @@ class StackWriter:
         backward = code.integer(code["backward"], layer)
         first = code.index((backward, code.index(code["length"], -1), self._token_size))
         stride = code.index(self._token_size, (-2, backward, self._token_size))
-        previous = code.variable(code["scratch"])
         with code.loop(code["length"]) as turn:
             self._token = code.at(below, first, (turn, stride))
-            self._previous = builder.load(previous)
             state = code.at(above, first, (turn, stride))
+            is_first = builder.icmp_signed("==", turn, code.index(0))
+            self._previous = builder.select(is_first, code["scratch"], code.at(state, (-1, stride)))
             with code.loop(code["width"]) as unit:
                 code.store(self._unit(unit), state, (unit, code.lanes))
-            builder.store(state, previous)
 
     def _unit(self, unit: Value) -> Value:
         code, builder = self.code, self.code.builder
