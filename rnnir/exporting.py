@@ -76,8 +76,15 @@ def _write_c(net: Network, path: Path, number: FloatType) -> None:
 
 
 def _number_type(net: Model, dtype: DTypeLike | None) -> FloatType:
-    own = net.dtype if isinstance(net, Network) else "float64"
-    return float_type(own if dtype is None else dtype)
+    if isinstance(net, Network):
+        return float_type(net.dtype if dtype is None else dtype)
+    number = float_type("float64" if dtype is None else dtype)
+    if number != np.float64 and layers.signature(net.graph).activation == "sigmoid":
+        raise InputError(
+            f"a sigmoid stack keeps its values in the last digits beside 1/2, which {number} "
+            "loses: use float64, or build it with tanh or relu"
+        )
+    return number
 
 
 def _usage(net: Network, number: FloatType) -> Usage:

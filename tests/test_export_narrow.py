@@ -134,6 +134,16 @@ def test_a_vector_output_is_read_at_the_last_token():
         module(torch.tensor(X[:, :2]))
 
 
+def test_float32_serves_tanh_and_is_refused_for_sigmoid(tmp_path):
+    net, values = copied("rnn", "tanh")
+    net.export(tmp_path / "n.npz", "float32")
+    with np.load(tmp_path / "n.npz") as archive:
+        assert archive["A"].dtype == np.float32
+        np.testing.assert_allclose(rerun(archive, "rnn", "tanh"), values, rtol=0, atol=1e-5)
+    with pytest.raises(rnnir.InputError, match="use float64"):
+        copied("rnn", "sigmoid")[0].export(tmp_path / "n.npz", "float32")
+
+
 @pytest.mark.parametrize("name", ["n.onnx", "n.c"])
 def test_formats_for_a_single_layer_are_refused(name, tmp_path):
     with pytest.raises(rnnir.InputError, match=r"exports to \.npz and \.safetensors"):
