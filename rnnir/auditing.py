@@ -86,7 +86,9 @@ class Audit:
         if self.bounds:
             rows = [(bound.name, bound.limit, bound.size, bound.verdict) for bound in self.bounds]
             parts += ["", table(["bound", "limit", "size", ""], rows)]
-        return Group(*parts, *(["", Text(self.note)] if self.note else []))
+        if self.note:
+            parts += ["", Text(self.note)]
+        return Group(*parts)
 
     def __str__(self) -> str:
         return as_text(self)
@@ -139,7 +141,7 @@ def sweep(
 
 def sweep_table(audits: Iterable[Audit]) -> RenderableType:
     def row(entry: Audit) -> list[object]:
-        limits = [bound.limit for bound in entry.bounds] or ["", ""]
+        limits = [str(bound.limit) for bound in entry.bounds] or ["", ""]
         verdict = "do not apply" if not entry.bounds else "hold" if entry.holds else "BROKEN"
         sizes = entry.size_before_passes, entry.hidden_size, entry.nonzeros
         return [entry.degree, entry.levels, *sizes, *limits, verdict]

@@ -52,6 +52,13 @@ def compile(
         verify(graph)
         net = Network(graph.with_attributes(strategy=strategy, dtype=number.name)).optimize(passes)
         net.to_csr()  # refuses weights that the number type cannot hold
+    if precision.loses_its_digits(net.graph, number):
+        warnings.warn(
+            f"in {number}, rounding may leave fewer than three good digits of this network's "
+            "output: see its rounding floor. The staged strategy in float64, on a domain near 0, "
+            "loses least",
+            stacklevel=2,
+        )
     return net
 
 

@@ -87,7 +87,7 @@ def _read_npz(path: PathLike) -> dict[str, Any]:
 
 def _array(name: str, value: Any) -> Any:
     if scipy.sparse.issparse(value):
-        return value if name.startswith("A") else value.toarray()
+        return value if name.startswith("A") else scipy.sparse.coo_array(value).toarray()
     try:
         array = np.asarray(value)
         return array if array.dtype.kind in "fiu" else points.as_array(value, exact=True)

@@ -113,7 +113,8 @@ def powers(L: int, D: Any = 1) -> Network:
 
 def hold(f: Network) -> Network:
     """Lemma 31: f's output at the last tick, at every step. One output costs 11 neurons."""
-    return _network(clocked.hold(*_graphs([f])))
+    (graph,) = _graphs([f])
+    return _network(clocked.hold(graph))
 
 
 def _network(graph: Graph) -> Network:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rnnir import measure
 from rnnir.backends.arrays import FloatType
 from rnnir.ir import Contract, Graph, InputError, Q
 from rnnir.ir.error_law import next_tick
@@ -25,6 +26,18 @@ def useful_steps(contract: Contract, graph: Graph, dtype: FloatType) -> int:
         alone = replace(contract, promises=(promise,))
         steps = max(steps, alone.steps_for(epsilon(dtype) * size, box))
     return next_tick(steps) if contract.ticks_only else steps
+
+
+def loses_its_digits(graph: Graph, dtype: FloatType) -> bool:
+    """Whether rounding, by a rough estimate, leaves some output fewer than three good digits."""
+    if not (targets := measure.targets_of(graph)) or not graph.contract or not graph.neurons:
+        return False
+    sampled = measure.exact_values(graph, targets, measure.sample_points(graph, 32, dtype))
+    distance = max(domain.magnitude / domain.radius for domain in graph.domain if domain)
+    return any(
+        1000 * epsilon(dtype) * distance * promise.span.magnitude > height
+        for promise, height in zip(graph.contract.promises, abs(sampled).max(axis=0), strict=True)
+    )
 
 
 def require_fit(graph: Graph, dtype: FloatType) -> None:

@@ -4,7 +4,7 @@ A *form* is an affine expression in the variables u ∈ [-1, 1], which have the 
 earlier squarings. Every squared form stays within [-1, 1].
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,7 +25,7 @@ class Squaring:
 class Plan:
     """Named squarings, each after those that it reads, and one form for each output."""
 
-    squarings: Mapping[str, Squaring]
+    squarings: dict[str, Squaring]
     outputs: tuple[Affine, ...]
 
     @cached_property

@@ -17,9 +17,12 @@ from rnnir.constructions.recipes import Powers, Recipe, series_bound
 from rnnir.constructions.series import Series
 from rnnir.ir import Affine, Q
 from rnnir.ir.bases import substitute_affine, to_chebyshev
+from rnnir.ir.rational import magnitude_sum
 
 _ALLOWED_LOSS = 2
 """A plan counts as accurate with up to this many times the noise of the best Chebyshev plan."""
+_SEARCH_ALL_UP_TO = 64
+"""Past this degree, the plans that cannot win are not built."""
 
 
 def best_plan(
@@ -41,10 +44,12 @@ def best_plan(
         return min(tied, key=lambda plan: (max(noise(plan, degree)), plan.stages))
 
     names = sorted({name for target in targets for name in target.chebyshev.variables})
-    others = _monomial_plans(targets)
+    monomial = smallest(_monomial_plans(targets))
+    others: Iterable[Plan] = [monomial]
     if len(names) == 1:
         (name,) = names
-        trusted = smallest(_chebyshev_plans(targets, name))
+        is_sparse = degree > _SEARCH_ALL_UP_TO and _is_clearly_best(monomial, targets)
+        trusted = monomial if is_sparse else smallest(_chebyshev_plans(targets, name))
         others = chain(others, _quartic_plans(targets, name), _factored_plans(targets, name))
     else:
         trusted = _nested_plan(targets, names, smallest)
@@ -63,21 +68,35 @@ def best_plan(
     return best
 
 
+def _is_clearly_best(monomial: Plan, targets: Sequence[Series]) -> bool:
+    """No cancellation, and fewer squarings than the 2√n that n Chebyshev terms need."""
+    terms = max(len(target.chebyshev.terms) for target in targets)
+    return len(monomial.squarings) ** 2 <= 4 * terms and all(
+        magnitude_sum(target.monomial.terms.values())
+        <= _ALLOWED_LOSS * magnitude_sum(target.chebyshev.terms.values())
+        for target in targets
+    )
+
+
 def _recipes(degree: int) -> Iterator[Recipe]:
-    """Term by term, and in blocks of each size near √N. Folding needs three blocks to pay."""
+    """Term by term, and in blocks of size k. The best k is near √3N, or √2N when folded.
+
+    Every k is tried while that is cheap. Past 16, an odd k needs the squarings of k + 1 anyway.
+    """
     root = math.isqrt(degree)
     yield Circuit.series
-    for k in range(2, min(degree, 4 * root + 5)):
-        yield partial(recipes.blocks, k=k)
-        if root // 2 <= k <= 2 * root and degree > 3 * k:
-            yield partial(recipes.folded_blocks, k=k)
+    for k in range(2 if degree <= _SEARCH_ALL_UP_TO else root, min(degree, 2 * root + 9)):
+        if k <= 16 or k % 2 == 0:
+            yield partial(recipes.blocks, k=k)
+            if root <= k <= 2 * root and degree > 3 * k:
+                yield partial(recipes.folded_blocks, k=k)
 
 
 def _chebyshev_plans(targets: Sequence[Series], name: str) -> Iterator[Plan]:
     """If only every g-th coefficient is nonzero, as in an even polynomial, use T_g as u."""
     series = [target.chebyshev.dense() for target in targets]
     common = math.gcd(*(n for c in series for n in range(len(c)) if c[n]))
-    for stride in sorted({1, math.gcd(common, 2), common}):
+    for stride in sorted({math.gcd(common, 2), common}):
         strided = [c[::stride] for c in series]
         for recipe in _recipes(max(map(len, strided)) - 1):
             circuit = Circuit()
@@ -91,8 +110,8 @@ def _factored_plans(targets: Sequence[Series], name: str) -> Iterator[Plan]:
     exponents = {n for c in series for n in range(1, len(c)) if c[n]}
     for a in (0, min(exponents)):
         g = math.gcd(*(n - a for n in exponents))
-        if g == 0 or (a, g) in ((0, 1), (1, 1), (0, 2)):  # no better than the other plans
-            continue
+        if g == 0 or (a, g) == (0, 2) or (g == 1 and 2 * a < max(exponents)):
+            continue  # no better than the other plans
         scale, offset = (Q(1), Q(0)) if g % 2 else (Q(1, 2), Q(1, 2))
         cofactors = [[Q(0), *c[1:]][a::g] or [Q(0)] for c in series]
         cofactors = [to_chebyshev(substitute_affine(q, scale, offset)) for q in cofactors]

@@ -1,4 +1,4 @@
-"""Ways to compute a polynomial from squarings. docs/strategies.md derives them.
+"""Ways to compute a polynomial from squarings. docs/constructions.md derives them.
 
 A *recipe* adds Σ c_n·T_n(u) to a circuit, for any form u within [-1, 1].
 """

@@ -2,7 +2,7 @@
 
 For |z| ≤ 1, put w₀ = z and w_(s+1) = |w_s|/2 - 4^-(s+1). Then z² = Σ|w_s| - 1/3. A squaring keeps
 only w, as `pos` and `neg`; whoever reads it adds the terms up as they go by. An epoch runs the
-stages in turn for T steps each, and the next epoch doubles T. docs/strategies.md has the proof.
+stages in turn for T steps each, and the next epoch doubles T. docs/constructions.md has the proof.
 """
 
 from collections import Counter

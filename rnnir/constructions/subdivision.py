@@ -2,7 +2,7 @@
 
 The domain becomes s ∈ [0, K]. After step t ≥ 1 the output is p's linear interpolant on K·2^t equal
 cells. Only two hat functions are nonzero at a time, so three colours keep them apart, and each hat
-carries the Taylor coefficients of its node. docs/strategies.md has the derivation.
+carries the Taylor coefficients of its node. docs/constructions.md has the derivation.
 """
 
 from bisect import bisect_left
