@@ -1,5 +1,5 @@
 """Passes that shrink or repair a graph, one module each."""
 
-from rnnir.passes.driver import PASSES, Selection, checked, each_pass, run_passes
+from rnnir.passes.driver import PASSES, Selection, checked, each_pass
 
-__all__ = ["PASSES", "Selection", "checked", "each_pass", "run_passes"]
+__all__ = ["PASSES", "Selection", "checked", "each_pass"]

@@ -4,22 +4,21 @@ from collections.abc import Iterable, Iterator
 
 from rnnir.ir import Graph, InputError, PassRecord, RnnirError, verify
 from rnnir.ir.errors import require_choice
-from rnnir.passes import merge_clocks, merge_equal, prune_zero_rows, remove_dead, repair_clocks
+from rnnir.passes import (
+    fuse_layers,
+    merge_clocks,
+    merge_equal,
+    prune_zero_rows,
+    remove_dead,
+    repair_clocks,
+)
 from rnnir.passes.base import Pass
 
-_MODULES = (remove_dead, prune_zero_rows, merge_clocks, merge_equal, repair_clocks)
+_MODULES = (remove_dead, prune_zero_rows, merge_clocks, merge_equal, repair_clocks, fuse_layers)
 PASSES: dict[str, Pass] = {module.PASS.name: module.PASS for module in _MODULES}
 
 Selection = str | Iterable[str]
 """Either "default", "none", or pass names, as a list or as one text with commas."""
-
-
-def run_passes(graph: Graph, passes: Selection = "default") -> tuple[Graph, list[PassRecord]]:
-    result, records = graph, []
-    for latest, record in each_pass(graph, passes):
-        result = latest
-        records.append(record)
-    return result, records
 
 
 def each_pass(graph: Graph, passes: Selection = "default") -> Iterator[tuple[Graph, PassRecord]]:

@@ -1,6 +1,6 @@
 """What every network offers, whatever its shape: its graph, a file and a diagram."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from numpy.typing import DTypeLike
@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from rnnir import storage
 from rnnir.files import PathLike
 from rnnir.ir import Graph, PassRecord
-from rnnir.passes import Selection, run_passes
+from rnnir.passes import Selection, each_pass
 
 
 class Model:
@@ -28,10 +28,21 @@ class Model:
         """What each pass did, in order."""
         return self._pass_records
 
-    def optimize(self, passes: Selection = "default") -> Self:
-        """A new network, after these passes: "default", "none" or a list of names."""
-        graph, records = run_passes(self._graph, passes)
-        return type(self)(graph, (*self._pass_records, *records))
+    def optimize(
+        self,
+        passes: Selection = "default",
+        after_each: Callable[[Graph, PassRecord], None] | None = None,
+    ) -> Self:
+        """A new network, after these passes: "default", "none" or a list of names.
+
+        `after_each` is called with the graph and the record that each pass leaves.
+        """
+        graph, records = self._graph, list(self._pass_records)
+        for graph, record in each_pass(self._graph, passes):
+            records.append(record)
+            if after_each:
+                after_each(graph, record)
+        return type(self)(graph, records)
 
     def save(self, path: PathLike) -> None:
         """Write a `.rnnir` file, which `rnnir.load` reads."""

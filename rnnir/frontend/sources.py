@@ -121,7 +121,8 @@ def _only_variable(readings: list[Reading]) -> str:
     if len(names) > 1:
         raise InputError(
             f"there are several variables ({_listing(names)}), so the domain must name each, as in "
-            f"domain={{{quoted(names[0])}: (-1, 1), {quoted(names[1])}: (0, 2)}}"
+            f"domain={{{quoted(names[0])}: (-1, 1), {quoted(names[1])}: (0, 2)}} or, on the "
+            "command line, one --var NAME=LO:HI for each"
         )
     return names[0] if names else "x"
 

@@ -1,0 +1,5 @@
+"""`python -m rnnir` is the `rnnir` command."""
+
+from rnnir.cli import main
+
+main()

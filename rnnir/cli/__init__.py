@@ -1,0 +1,64 @@
+"""The `rnnir` command. Exit status: 0 done, 1 an audit found a bound broken, 2 bad input.
+
+Its modules import the numerical libraries only inside a command, so that `--help` answers at once.
+"""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import rnnir
+from rnnir import progress
+from rnnir.cli import building, inspecting, narrow, running, terminal
+from rnnir.cli.options import shielded
+
+app = typer.Typer(
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    building.compile,
+    running.eval,
+    inspecting.audit,
+    inspecting.draw,
+    building.export,
+    building.opt,
+    inspecting.report,
+    building.approximate,
+    narrow.narrow,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"rnnir {rnnir.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Compile polynomials to minimal ReLU recurrent networks."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    with warnings.catch_warnings(), progress.shown_by(terminal.ProgressBars()):
+        warnings.showwarning = lambda message, *_, **__: terminal.tell(f"note: {message}")
+        try:
+            app(shielded(sys.argv[1:] if arguments is None else arguments), prog_name="rnnir")
+        except (rnnir.RnnirError, OSError) as error:
+            terminal.tell(f"error: {error}")
+            sys.exit(2)
+        except MemoryError:
+            terminal.tell("error: there is not enough memory for this job")
+            sys.exit(2)

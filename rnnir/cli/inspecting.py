@@ -1,0 +1,95 @@
+"""The commands that look at a network: audit, draw and report."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import rnnir
+from rnnir.cli import terminal
+from rnnir.cli.options import NET_HELP, CompileOptions, Net, output_option, with_compile_options
+
+
+@with_compile_options
+def audit(
+    options: CompileOptions,
+    source: Annotated[str | None, typer.Argument(metavar="NET", help=NET_HELP)] = None,
+    sweep: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FIRST:LAST",
+            help="Build 1 + x + ... + x^N at each of these degrees, by the paper's strategy "
+            "unless --strategy says otherwise.",
+        ),
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Plot the sweep as .svg, .png or .pdf.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+) -> None:
+    """Check a network's size against the paper's bounds. Exits with 1 if one is broken."""
+    if source is not None and sweep is None and plot is None:
+        record = rnnir.audit(options.network(source))
+        if as_json:
+            print(json.dumps(record.to_dict(), indent=2))
+        else:
+            terminal.show(record)
+        holds = record.holds
+    elif source is None and sweep is not None:
+        holds = _sweep(options, sweep, plot, as_json)
+    else:
+        raise rnnir.InputError("give either a network, or --sweep and perhaps --plot")
+    if not holds:
+        raise typer.Exit(1)
+
+
+@with_compile_options
+def draw(
+    options: CompileOptions,
+    source: Net,
+    output: Annotated[Path, output_option("A .dot, .svg, .png or .pdf file.")],
+    detail: Annotated[str, typer.Option(metavar="VIEW", help="blocks or neurons.")] = "blocks",
+    depth: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Levels of nested blocks to open. Default: as many as fit."),
+    ] = None,
+    direction: Annotated[str, typer.Option(metavar="WAY", help="TB or LR.")] = "TB",
+) -> None:
+    """Draw a network."""
+    options.network(source).draw(output, detail=detail, depth=depth, direction=direction)
+    terminal.tell(f"wrote {output}")
+
+
+@with_compile_options
+def report(
+    options: CompileOptions, source: Net, output: Annotated[Path, output_option("An .html file.")]
+) -> None:
+    """Write one offline HTML page about a network."""
+    from rnnir import reporting
+
+    reporting.report(options.network(source), output)
+    terminal.tell(f"wrote {output}")
+
+
+def _sweep(options: CompileOptions, degrees: str, plot: Path | None, as_json: bool) -> bool:
+    from rnnir import auditing, reporting
+
+    options.refuse("domain var also order dtype no_rescale", "to a sweep")
+    ends = re.fullmatch(r"\s*([0-9]{1,9}):([0-9]{1,9})\s*", degrees)
+    if not ends or int(ends[1]) > int(ends[2]):
+        raise rnnir.InputError(
+            f"--sweep takes FIRST:LAST in rising order, as 2:256, not {degrees!r}"
+        )
+    if plot:
+        reporting.check_plot(plot)
+    records = rnnir.sweep(range(int(ends[1]), int(ends[2]) + 1), **options.keywords())
+    if as_json:
+        print(json.dumps([record.to_dict() for record in records], indent=2))
+    else:
+        terminal.show(auditing.sweep_table(records))
+    if plot:
+        reporting.plot_sweep(records, plot)
+        terminal.tell(f"wrote {plot}")
+    return all(record.holds for record in records)

@@ -1,0 +1,154 @@
+"""The arguments that commands share, and how they become a network."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import rnnir
+from rnnir.cli import terminal
+
+if TYPE_CHECKING:
+    from rnnir.model import Model
+
+_SAVED = (".rnnir", ".npz")
+_TABLES = (".csv", ".tsv", ".txt", ".json", ".dat")
+_SHORT_OPTIONS = ("-", "-h", "-o")
+
+
+def shielded(arguments: Sequence[str]) -> list[str]:
+    """Put a space before -0.5 or -x^2, so that they are not taken for options."""
+    return [
+        f" {word}"
+        if word[:1] == "-" and word[:2] != "--" and word not in _SHORT_OPTIONS and before != "-o"
+        else word
+        for before, word in zip(["", *arguments], arguments, strict=False)
+    ]
+
+
+NET_HELP = "A .rnnir or .npz file, or a polynomial: an expression or a coefficient file."
+Net = Annotated[str, typer.Argument(metavar="NET", help=NET_HELP, show_default=False)]
+
+
+def output_option(help: str, check: Callable[..., Any] | None = None) -> Any:
+    return typer.Option(
+        "--output", "-o", metavar="FILE", help=help, callback=check, show_default=False
+    )
+
+
+def option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+@dataclass(frozen=True)
+class CompileOptions:
+    """What was typed. None stands for an option that was left out."""
+
+    domain: Annotated[
+        tuple[str, str] | None, option("LO HI", "The interval of x. Default: -1 1.")
+    ] = None
+    var: Annotated[
+        list[str] | None, option("NAME=LO:HI", "One of several variables; repeat it for each.")
+    ] = None
+    also: Annotated[list[str] | None, option("SOURCE", "A further output; repeat it for each.")] = (
+        None
+    )
+    order: Annotated[
+        str | None, option("ORDER", "Of coefficients: lowest-first (default) or highest-first.")
+    ] = None
+    strategy: Annotated[str | None, option("NAME", "staged (default), subdivision or paper.")] = (
+        None
+    )
+    passes: Annotated[
+        str | None, option("NAMES", "default, none, or pass names joined by commas.")
+    ] = None
+    dtype: Annotated[str | None, option("TYPE", "float64 (default) or float32.")] = None
+    no_rescale: Annotated[
+        bool, typer.Option("--no-rescale", help="Keep the paper's scales on [-D, D].")
+    ] = False
+
+    def keywords(self) -> dict[str, Any]:
+        """The arguments for `rnnir.compile` that were given."""
+        named = {name: getattr(self, name) for name in ("order", "strategy", "passes", "dtype")}
+        named |= {"domain": self._domain(), "rescale": False if self.no_rescale else None}
+        return {name: value for name, value in named.items() if value is not None}
+
+    def refuse(self, names: str, reason: str) -> None:
+        """Refuse any of these options, so that none is silently ignored."""
+        for name in names.split():
+            if getattr(self, name):
+                raise rnnir.InputError(f"--{name.replace('_', '-')} does not apply {reason}")
+
+    def compile(self, source: str) -> rnnir.Network:
+        sources = [_text_or_file(text) for text in (source, *(self.also or ()))]
+        return rnnir.compile(sources if self.also else sources[0], **self.keywords())
+
+    def network(self, source: str) -> Model:
+        """The network that NET stands for. A saved one goes through passes only on request."""
+        net: Model
+        if not is_saved(source):
+            net = self.compile(source)
+        else:
+            self.refuse("also order strategy no_rescale", "to a saved network")
+            net = rnnir.load(source.removeprefix(" "), self._domain())
+            if self.dtype is not None:
+                net = _in_number_type(net, self.dtype)
+            if self.passes is not None:
+                net = net.optimize(self.passes)
+        for line in terminal.echo_of(net):
+            terminal.tell(line)
+        return net
+
+    def _domain(self) -> tuple[str, str] | dict[str, tuple[str, str]] | None:
+        if not self.var:
+            return self.domain
+        self.refuse("domain", "beside --var")
+        intervals = {}
+        for text in self.var:
+            name, _, ends = text.rpartition("=")
+            lo, colon, hi = ends.partition(":")
+            if not name.strip() or not colon or name.strip() in intervals:
+                raise rnnir.InputError(f"--var takes NAME=LO:HI, once for each name, not {text!r}")
+            intervals[name.strip()] = lo, hi
+        return intervals
+
+
+def with_compile_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the fields of CompileOptions as flags, gathered in its `options` argument."""
+    shared = inspect.signature(CompileOptions, eval_str=True).parameters
+    own = inspect.signature(command, eval_str=True).parameters
+
+    @wraps(command)
+    def gathered(**values: Any) -> None:
+        options = CompileOptions(**{name: values.pop(name) for name in shared})
+        command(options=options, **values)
+
+    parameters = [p for p in (*own.values(), *shared.values()) if p.name != "options"]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    vars(gathered)["__signature__"] = inspect.Signature(parameters)
+    return gathered
+
+
+def is_saved(source: str) -> bool:
+    return source.lower().endswith(_SAVED)
+
+
+def _in_number_type(net: Model, dtype: str) -> Model:
+    from rnnir.backends.arrays import float_type
+
+    if not isinstance(net, rnnir.Network):
+        raise rnnir.InputError("--dtype applies to a deep narrow network only in an export")
+    return rnnir.Network(net.graph.with_attributes(dtype=float_type(dtype).name), net.pass_records)
+
+
+def _text_or_file(source: str) -> str | Path:
+    source = source.removeprefix(" ")
+    is_file = os.path.exists(source) and not os.path.isdir(source)  # False for a name too long
+    return Path(source) if is_file or source.lower().endswith(_TABLES) else source

@@ -1,0 +1,71 @@
+"""Results go to standard output. Echoes, notes, errors and progress go to standard error."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rnnir.progress import Advance
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.progress import Progress
+
+    from rnnir.model import Model
+
+_LONGEST_ECHO = 4000
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def show(renderable: RenderableType) -> None:
+    from rich.console import Console
+
+    Console(width=None if sys.stdout.isatty() else 100).print(renderable)
+
+
+def echo_of(net: Model) -> list[str]:
+    """What the network computes, as it was understood. A very long line loses its middle."""
+    from rnnir.describing import equations
+    from rnnir.network import Network
+
+    half = _LONGEST_ECHO // 2
+    return [
+        line
+        if len(line) <= _LONGEST_ECHO
+        else f"{line[:half].rpartition(' ')[0]} ... {line[-half:].partition(' ')[2]}"
+        for line in (equations(net) if isinstance(net, Network) else [])
+    ]
+
+
+class ProgressBars:
+    """One bar for each running job, on a terminal only. A bar goes when its job ends."""
+
+    def __init__(self) -> None:
+        self._bars: Progress | None = None
+
+    @contextmanager
+    def __call__(self, description: str, total: int | None) -> Iterator[Advance]:
+        if not sys.stderr.isatty():
+            yield lambda done: None
+            return
+        with ExitStack() as cleanup:
+            if self._bars is None:
+                self._bars = cleanup.enter_context(_new_bars())
+                cleanup.callback(setattr, self, "_bars", None)
+            task = self._bars.add_task(description, total=total)
+            cleanup.callback(self._bars.remove_task, task)
+            yield partial(self._bars.advance, task)
+
+
+def _new_bars() -> Progress:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
