@@ -1,9 +1,11 @@
 """Spread a batch over threads in blocks, with progress, and so that Ctrl-C stops it at once."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 from rnnir import progress
 
@@ -11,9 +13,10 @@ Job = Callable[[slice], Iterator[int]]
 """Computes one block of the batch in short stretches, and yields the steps that each one took."""
 
 PROGRESS_REPORTS = 1000
+MAX_POOL_THREADS = 1024
 
-SECONDS_A_THREAD = 1e-3
-"""Starting a thread pays when it gets at least this much to do."""
+SECONDS_A_THREAD = 5e-4
+"""Waking a thread pays when it gets at least this much to do."""
 
 
 def threads_for(seconds: float, most: int) -> int:
@@ -54,14 +57,24 @@ def run_blocks(job: Job, batch: int, steps: int, block_size: int, threads: int) 
             raise
 
     with progress.task("running", batch * steps) as advance:
-        if threads == 1:
+        pool = _pool(flushing=sys.float_info.min / 2 == 0)
+        try:
+            others = [pool.submit(work, advance) for _ in range(threads - 1)]
             work(advance)
-            return
-        with ThreadPoolExecutor(threads - 1) as pool:
-            try:
-                others = [pool.submit(work, advance) for _ in range(threads - 1)]
-                work(advance)
-                for other in others:
-                    other.result()
-            finally:
-                stop.set()
+            for other in others:
+                other.result()
+        finally:
+            stop.set()
+
+
+@cache
+def _pool(flushing: bool) -> ThreadPoolExecutor:
+    """Threads start on demand and then stay, since starting one takes as long as a small job.
+
+    A thread keeps its starter's way with subnormals, so callers who flush them have their own.
+    """
+    return ThreadPoolExecutor(MAX_POOL_THREADS, "rnnir")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork

@@ -9,6 +9,7 @@ import tracemalloc
 import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -73,10 +74,13 @@ def test_threads_share_one_network_and_one_kernel(net, builds):
     assert builds == ["native"]
 
 
-def test_a_network_with_a_kernel_goes_through_a_process_pool(net):
-    expected = net(X, backend="native")
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        parts = [pool.submit(net, part, backend="native") for part in np.array_split(X, 4)]
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_a_network_with_a_kernel_goes_through_a_process_pool(net, method):
+    run = partial(net, backend="native", threads=2)
+    expected = run(X)
+    with ProcessPoolExecutor(2, multiprocessing.get_context(method)) as pool:
+        parts = [pool.submit(run, part) for part in np.array_split(X, 4)]
         np.testing.assert_array_equal(np.concatenate([part.result() for part in parts]), expected)
 
 
@@ -115,10 +119,9 @@ def test_memory_beyond_the_result_is_constant(net, backend):
 
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("backend", FLOAT_BACKENDS)
-def test_ctrl_c_ends_a_run_of_hours_and_its_threads(backend, threads):
+def test_ctrl_c_ends_a_run_of_hours(backend, threads):
     simulator, x = Simulator(random_weights(0, 8, 0.4)), np.zeros((300, 2))
     expected = simulator.final(x, 3, backend)
-    before = threading.active_count()
     key = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -128,8 +131,26 @@ def test_ctrl_c_ends_a_run_of_hours_and_its_threads(backend, threads):
     finally:
         key.join()
         signal.signal(signal.SIGINT, handler)
-    assert threading.active_count() == before
     np.testing.assert_array_equal(simulator.final(x, 3, backend), expected)
+
+
+def test_ctrl_c_stops_the_other_threads_too():
+    started, ended = threading.Event(), threading.Event()
+
+    def job(block):
+        if threading.current_thread() is threading.main_thread():
+            started.wait()
+            raise KeyboardInterrupt
+        started.set()
+        try:
+            while True:
+                yield 1
+        finally:
+            ended.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        run_blocks(job, batch=2, steps=1, block_size=1, threads=2)
+    assert ended.wait(60)
 
 
 def test_a_failure_in_another_thread_stops_the_rest():

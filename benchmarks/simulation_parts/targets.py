@@ -46,7 +46,7 @@ def compiled(case: Case) -> partial:
 def threads() -> Iterator[Check]:
     for case in TARGETED:
         final, x = compiled(case), pulses(THREAD_BATCH)
-        one, two = side_by_side([partial(final, x, STEPS, threads=n) for n in (1, 2)], budget=3)
+        one, two = side_by_side([partial(final, x, STEPS, threads=n) for n in (1, 2)], budget=4)
         yield Check(f"{case.name}: speed of two threads over one", one / two, at_least=1.7)
 
 
