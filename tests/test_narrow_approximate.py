@@ -73,7 +73,7 @@ def test_a_missed_tolerance_gives_the_best_error():
 
 def test_a_jump_has_no_fit_in_the_sup_norm():
     with pytest.raises(rnnir.InputError, match=r"best error reached.*needs an Lp norm"):
-        narrow.approximate(np.sign, length=1, tol=0.1, neurons=4)
+        narrow.approximate(np.sign, length=2, tol=0.9, neurons=2)
 
 
 @pytest.mark.parametrize("cell", ["rnn", "lstm", "gru"])

@@ -114,5 +114,6 @@ def test_fitting_reports_its_progress():
 
     with progress.shown_by(display):
         narrow.approximate(echo, length=2, neurons=2, tol=None)
-    assert done["fitting time 2, 2 neurons"] > 1
+    assert done["time 2, 2 neurons"] > 1
+    assert done["fitting"] == 2
     assert done["building"] == 4

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from rnnir import progress
 from rnnir.backends.arrays import Floats
 from rnnir.frontend import read_number
 from rnnir.ir import InputError
 from rnnir.ir.errors import require_integer
 from rnnir.ir.rational import show, to_float
 from rnnir.narrow import copying, lookup
-from rnnir.narrow.fitting import MAX_PARAMETERS, Fitter, most_neurons
+from rnnir.narrow.fitting import MAX_PARAMETERS, POOL, Fit, Fitter, most_neurons
 from rnnir.narrow.grid import Grid
 from rnnir.narrow.network import NarrowNetwork
 from rnnir.narrow.target import Function, Target, read_target
@@ -124,15 +125,14 @@ def _fit_and_copy(
     sizes = _sizes(task, method, neurons)
     target.require_learnable(generator)
     goal = _FIT_GOAL * tolerance if tolerance < math.inf else 0
-    fitter, fits = Fitter(target, generator), []
-    for time in reversed(task.times):  # the hardest first, so that a failure comes early
-        fit = fitter.fit(time, sizes, goal)
+    pool = task.sample(generator, POOL)
+    outputs, fits = target(pool), []
+    # The last time is usually the hardest, so that a failure comes early.
+    for time in progress.track(reversed(task.times), "fitting", len(task.times)):
+        fitter = Fitter(target, time, pool, outputs, generator)
+        fit = fitter.smallest(sizes, goal) if neurons is None else fitter.grow(sizes[0], goal)
         if fit.error > _SUP_MARGIN * tolerance:
-            hint = "a function with jumps needs an Lp norm"
-            if task.activation == "relu":
-                hint = f"tanh fits smooth functions far better, and {hint}"
-            how = f"with {len(fit.mlp.b)} neurons at time {time}; {hint}"
-            raise _missed(tolerance, fit.error, how)
+            raise _missed(tolerance, fit.error, _advice(task, time, fit))
         fits.append(fit)
 
     net = copying.copy(task, [fit.mlp for fit in reversed(fits)], method)
@@ -142,6 +142,14 @@ def _fit_and_copy(
         how = f"after rounding in the {method} copy with {task.activation}"
         raise _missed(tolerance, error, how)
     return net._with_error(error)
+
+
+def _advice(task: Task, time: int, fit: Fit) -> str:
+    tanh = "tanh fits smooth functions far better, " if task.activation == "relu" else ""
+    return (
+        f"with {len(fit.mlp.b)} neurons at time {time}; {tanh}more neurons may come closer, "
+        "and a function with jumps needs an Lp norm"
+    )
 
 
 def _sizes(task: Task, method: str, neurons: int | None) -> list[int]:
@@ -155,9 +163,9 @@ def _sizes(task: Task, method: str, neurons: int | None) -> list[int]:
         )
     if neurons is not None:
         return [least]
-    doubling = sorted({min(2**power, most) for power in range(1, most.bit_length() + 1)})
+    doublings = sorted({min(2**power, most) for power in range(1, most.bit_length() + 1)})
     limit = depth_limit(copying.widest(task))
-    return [n for n in doubling if copying.depth(task, [n] * len(task.times), method) <= limit]
+    return [n for n in doublings if copying.depth(task, [n] * len(task.times), method) <= limit]
 
 
 def _look_up(

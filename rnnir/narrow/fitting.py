@@ -20,15 +20,14 @@ from rnnir.narrow.training import Shallow, train
 
 MAX_PARAMETERS = 1_600
 MAX_NEURONS = 256
+POOL = 30_000
 
-_POOL = 30_000
 _SAMPLES_PER_PARAMETER = 6
 _ITERATIONS = 25
-_CLIMBERS = 320
-_CLIMBING_STEPS = 60
-_ROUNDS = 8
-_ROUND_GAIN = 0.85
+_TWO_ROUNDS_GAIN = 0.85
 _CHEAP_NEURONS = 16
+_CLIMBERS = 320
+_CLIMBING_STEPS = (*np.geomspace(0.3, 0.003, 60), *np.geomspace(0.003, 1e-7, 30))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,79 +46,91 @@ def most_neurons(task: Task) -> int:
 
 
 class Fitter:
-    """Fits each output time of a target from one pool of samples."""
+    """The fit for one time, from a pool of sequences in [0, 1] and the target's outputs on it."""
 
-    def __init__(self, target: Target, generator: np.random.Generator) -> None:
-        self._target, self._task, self._generator = target, target.task, generator
-        self._pool = self._task.sample(generator, _POOL)
-        self._outputs = target(self._pool)
+    def __init__(
+        self,
+        target: Target,
+        time: int,
+        pool: Floats,
+        outputs: Floats,
+        generator: np.random.Generator,
+    ) -> None:
+        self._target, self._time, self._generator = target, time, generator
+        self._task = task = target.task
+        self._column = task.times.index(time)
+        self._pool, self._outputs = pool, outputs[:, self._column]
+        self._centre = self._outputs.mean(axis=0)
+        self._scale = float(np.abs(self._outputs - self._centre).max()) or 1.0
+        self._hard, self._hard_outputs = pool[:0], self._outputs[:0]
+        self._net = Shallow.empty(task.seen(time) * task.dx, task.dy, task.activation == "relu")
 
-    def fit(self, time: int, sizes: Sequence[int], goal: float) -> Fit:
-        """Try these numbers of neurons in turn. The result may miss the goal."""
-        column = self._task.times.index(time)
-        outputs = self._outputs[:, column]
-        centre = outputs.mean(axis=0)
-        scale = float(np.abs(outputs - centre).max()) or 1.0
-        u, y = self._inputs(self._pool, time), (outputs - centre) / scale
-        net = Shallow.empty(u.shape[1], self._task.dy, self._task.activation == "relu")
-        hard_u, hard_y = u[:0], y[:0]
-        best = self._judge(self._as_mlp(net, centre, scale), time)
-
+    def smallest(self, sizes: Sequence[int], goal: float) -> Fit:
+        """The first of these sizes that meets the goal, or else the best fit that was reached."""
+        best = self._judge()
         for position, neurons in enumerate(sizes, 1):
+            if best.error <= goal:
+                break
             before = best.error
-            net = net.grown(neurons, self._generator)
-            count = 500 + _SAMPLES_PER_PARAMETER * (net.inner.size + net.outer.size)
-            by_round = [math.inf, math.inf]
-            with progress.task(f"fitting time {time}, {neurons} neurons", _ROUNDS) as advance:
-                for _ in range(_ROUNDS):
-                    if best.error <= goal:
-                        return best
-                    samples = np.vstack([u[:count], hard_u]), np.vstack([y[:count], hard_y])
-                    net = train(net, *samples, _ITERATIONS)
-                    found = self._judge(self._as_mlp(net, centre, scale), time)
-                    best = min(best, found, key=lambda fit: fit.error)
-                    advance(1)
-                    if found.error > _ROUND_GAIN * by_round[-2]:
-                        break
-                    by_round.append(found.error)
-                    hard_u = np.vstack([hard_u, self._inputs(found.worst, time)])
-                    wanted = self._target(found.worst)[:, column]
-                    hard_y = np.vstack([hard_y, (wanted - centre) / scale])
+            best = min(best, self.grow(neurons, goal), key=lambda fit: fit.error)
             hope = best.error * (best.error / before / 2) ** (len(sizes) - position)
             if neurons > _CHEAP_NEURONS and hope > goal:  # even at twice the last doubling's gain
                 break
         return best
 
-    def _inputs(self, unit: Floats, time: int) -> Floats:
-        return 2 * unit[:, : self._task.seen(time)].reshape(len(unit), -1) - 1
+    def grow(self, neurons: int, goal: float) -> Fit:
+        """Grow to this size, and train in rounds until the goal is met or the gains dry up."""
+        self._net = self._net.grown(neurons, self._generator)
+        parameters = self._net.inner.size + self._net.outer.size
+        count = 500 + _SAMPLES_PER_PARAMETER * parameters
+        rounds = 24 if neurons <= _CHEAP_NEURONS else 8
+        fits: list[Fit] = []
+        for _ in progress.track(range(rounds), f"time {self._time}, {neurons} neurons", rounds):
+            unit = np.concatenate([self._pool[:count], self._hard[-count:]])
+            wanted = np.concatenate([self._outputs[:count], self._hard_outputs[-count:]])
+            u, y = 2 * self._seen(unit) - 1, (wanted - self._centre) / self._scale
+            self._net = train(self._net, u, y, _ITERATIONS)
+            fits.append(fit := self._judge())
+            stalled = len(fits) > 2 and fit.error > _TWO_ROUNDS_GAIN * fits[-3].error
+            if fit.error <= goal or stalled:
+                break
+            self._hard = np.concatenate([self._hard, fit.worst])
+            self._hard_outputs = np.concatenate([self._hard_outputs, self._wanted(fit.worst)])
+        return min(fits, key=lambda fit: fit.error)
 
-    def _as_mlp(self, net: Shallow, centre: Floats, scale: float) -> MLP:
-        """The same network on the user's own inputs and outputs, with the task's activation."""
-        box = self._task.box * ((net.inner.shape[1] - 1) // self._task.dx)
+    def _seen(self, tokens: Floats) -> Floats:
+        return tokens[:, : self._task.seen(self._time)].reshape(len(tokens), -1)
+
+    def _wanted(self, unit: Floats) -> Floats:
+        return self._target(unit)[:, self._column]
+
+    def _as_mlp(self) -> MLP:
+        """The network on the user's own inputs and outputs, with the task's activation."""
+        net, box = self._net, self._task.box * self._task.seen(self._time)
         W = net.inner[:, :-1] / [to_float(side.radius) for side in box]
         b = net.inner[:, -1] - W @ [to_float(side.centre) for side in box]
-        V, c = scale * net.outer[:, :-1], scale * net.outer[:, -1] + centre
+        V, c = self._scale * net.outer[:, :-1], self._scale * net.outer[:, -1] + self._centre
         if self._task.activation == "sigmoid":  # tanh(z) = 2σ(2z) - 1
             return MLP(2 * W, 2 * b, 2 * V, c - V.sum(axis=1))
         return MLP(W, b, V, c)
 
-    def _judge(self, mlp: MLP, time: int) -> Fit:
+    def _judge(self) -> Fit:
         """Take the pool's worst sequences, and climb from each by ever smaller random steps."""
-        task, column = self._task, self._task.times.index(time)
+        task, mlp = self._task, self._as_mlp()
 
-        def errors(unit: Floats, outputs: Floats) -> Floats:
-            u = task.from_unit(unit[:, : task.seen(time)]).reshape(len(unit), -1)
-            gaps: Floats = np.abs(mlp(u, task.activation) - outputs[:, column]).max(axis=1)
+        def errors(unit: Floats, wanted: Floats) -> Floats:
+            found = mlp(self._seen(task.from_unit(unit)), task.activation)
+            gaps: Floats = np.abs(found - wanted).max(axis=1)
             return gaps
 
         in_pool = errors(self._pool, self._outputs)
         starts = np.argsort(in_pool)[-_CLIMBERS:]
         points, heights = self._pool[starts], in_pool[starts]
-        for step in np.geomspace(0.3, 0.003, _CLIMBING_STEPS):
+        for step in _CLIMBING_STEPS:
             noise = self._generator.normal(size=points.shape)
             moved = self._generator.random(points.shape) < 2 / math.sqrt(mlp.W.shape[1])
             tried = np.clip(points + step * noise * moved, 0, 1)
-            reached = errors(tried, self._target(tried))
+            reached = errors(tried, self._wanted(tried))
             higher = reached > heights
             points[higher], heights[higher] = tried[higher], reached[higher]
         return Fit(mlp, float(heights.max()), points[np.argsort(-heights)[::5]])
