@@ -51,11 +51,18 @@ def threads() -> Iterator[Check]:
 
 
 def long_runs() -> Iterator[Check]:
+    """The short run is repeated to last as long as the other, so that noise affects both alike."""
+    repeats = round(LONG_RUN / STEPS)
+
+    def run(final: partial, steps: int, times: int) -> None:
+        for _ in range(times):
+            final(pulses(), steps, threads=1)
+
     ratios = []
-    for case in TARGETED:
-        jobs = [partial(compiled(case), pulses(), steps, threads=1) for steps in (STEPS, LONG_RUN)]
-        short, long = side_by_side(jobs, budget=3)
-        ratios.append((long / (LONG_RUN + 1)) / (short / (STEPS + 1)))
+    for final in map(compiled, TARGETED):
+        jobs = [partial(run, final, STEPS, repeats), partial(run, final, LONG_RUN, 1)]
+        short, long = side_by_side(jobs, budget=4)
+        ratios.append((long / (LONG_RUN + 1)) / (short / (repeats * (STEPS + 1))))
     yield Check("cost of a step in 2,500 over one in 127, at worst", max(ratios), at_most=1.2)
 
 
