@@ -121,6 +121,11 @@ def test_composing_with_a_domain_that_leaves_out_zero(strategy):
     assert error < 1e-6
 
 
+def test_a_gate_is_shut_against_the_output_bias_at_step_0():
+    net = paper.compose(paper.square(1), rnnir.compile("x - 10", (10, 11)))
+    assert net(10.5, backend="exact") == F(1, 4)
+
+
 def test_a_staged_network_can_come_first_but_not_second():
     staged = rnnir.compile("x^3")
     net = paper.compose(paper.square(64), staged)

@@ -87,7 +87,7 @@ def hold(graph: Graph, B: Sequence[Q] | None = None) -> Graph:
         error = None if promise.error is None else promise.error.behind(Held())
         clipped = (span | _ORIGIN) & Interval.symmetric(bound)
         promises.append(Promise(clipped, error, promise.lipschitz, promise.target))
-    state = peak(CLOCK_PEAK, contract.state, *(span.magnitude for span in spans))
+    state = peak(CLOCK_PEAK, contract.state, _read_peak(graph))
     return builder.finish(outputs, Contract(tuple(promises), state, contract.gain))
 
 
@@ -96,7 +96,7 @@ def _link(first: Chain, second: Chain, name: str, least_gate: Q) -> Chain:
     f, g, last = first.graph, second.graph, first.output_of(-1)
     fed = [span | _ORIGIN for span in _feed(last, g)]
     g_state, g_spans = _under_reset(g, fed)
-    D_1 = power_of_two_above(max(least_gate, *(span.magnitude for span in fed)))
+    D_1 = power_of_two_above(max(least_gate, _read_peak(last)))
     D_h = power_of_two_above(max(least_gate, CLOCK_PEAK, g_state))
 
     builder = Builder(f.inputs)
@@ -178,6 +178,12 @@ def _feed(f: Graph, g: Graph) -> list[Interval]:
                 f"cannot feed the input {entry.label}, whose domain is {entry.domain}"
             )
     return spans
+
+
+def _read_peak(graph: Graph) -> Q:
+    """The most that a reader of the outputs sees. At step 0 it sees the zero state: the biases."""
+    biases = (abs(output.bias) for output in graph.outputs)
+    return max(*biases, *(span.magnitude for span in _ranges(graph)))
 
 
 def _ranges(graph: Graph) -> list[Interval]:
