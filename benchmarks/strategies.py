@@ -68,7 +68,7 @@ def plot(results):
         time.semilogy(runs[16][1][:161], color=colour, drawstyle="steps-post")
     size.set(xlabel="degree", title="Neurons")
     floor.set(xlabel="degree", title="Sampled error in float64", ylim=(1e-16, 1))
-    time.set(xlabel="step", title="Sampled error over time, degree 16")
+    time.set(xlabel="step", title="Over time, at degree 16")
     size.legend(frameon=False)
     for axes in (size, floor, time):
         axes.spines[["top", "right"]].set_visible(False)

@@ -52,13 +52,8 @@ def compile(
         verify(graph)
         net = Network(graph.with_attributes(strategy=strategy, dtype=number.name)).optimize(passes)
         net.to_csr()  # refuses weights that the number type cannot hold
-    if precision.loses_its_digits(net.graph, number):
-        warnings.warn(
-            f"in {number}, rounding may leave fewer than three good digits of this network's "
-            "output: see its rounding floor. The staged strategy in float64, on a domain near 0, "
-            "loses least",
-            stacklevel=2,
-        )
+        if passes == "default":  # whoever leaves the clocks unrepaired hears at the first net(x)
+            net._in_floats(number).warn_once_if_inaccurate(stacklevel=2)
     return net
 
 

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from rnnir import measure, points, precision
+from rnnir import measure, points
 from rnnir.backends import arrays, exact
 from rnnir.backends.arrays import DenseWeights, Floats, FloatType, SparseWeights
-from rnnir.backends.simulator import BACKENDS, Simulator
+from rnnir.backends.simulator import BACKENDS
 from rnnir.files import PathLike
 from rnnir.frontend import read_number
-from rnnir.ir import Contract, Graph, Input, InputError, PassRecord, Polynomial, Q
+from rnnir.ir import Graph, Input, InputError, PassRecord, Polynomial, Q
 from rnnir.ir.errors import require_choice, require_integer
 from rnnir.ir.rational import float_above, show, to_float
 from rnnir.model import Model
+from rnnir.precision import FloatVersion, contract_of
 
 MAX_STEPS = 10**9
 MAX_TRACE_VALUES = 2**28
@@ -46,10 +47,7 @@ class Network(Model):
     def __init__(self, graph: Graph, pass_records: Iterable[PassRecord] = ()) -> None:
         graph.require_elman("rnnir.Network")
         super().__init__(graph, pass_records)
-        self._weights: dict[FloatType, SparseWeights] = {}
-        self._simulators: dict[FloatType, Simulator] = {}
-        self._useful_steps: dict[FloatType, int] = {}
-        self._floors: dict[FloatType, float] = {}
+        self._versions: dict[FloatType, FloatVersion] = {}
 
     @property
     def hidden_size(self) -> int:
@@ -110,13 +108,13 @@ class Network(Model):
         Without `steps` or `tol`, the result is as accurate as the number type allows. Outside the
         domain it means nothing, so such an x is refused unless `check_domain` is off.
         """
-        number, threads = self._number_type(dtype), _check_run_options(backend, threads)
+        floats, threads = self._in_floats(dtype), _check_run_options(backend, threads)
         rows, shape = self._pulses(x, backend == "exact", check_domain)
-        steps = self._steps(steps, tol, number, backend == "exact")
+        steps = self._steps(steps, tol, floats, backend == "exact")
         if backend == "exact":
             y = exact.final(self.graph, rows, steps)
         else:
-            y = self._simulator(number).final(rows, steps, backend, threads)
+            y = floats.simulator.final(rows, steps, backend, threads)
         return y.reshape(shape + self._output_axis)[()]
 
     def trace(
@@ -130,16 +128,16 @@ class Network(Model):
     ) -> Trace:
         """The outputs and the named hidden states at steps 0 to `steps`."""
         require_choice("backend for a trace", backend, ("csr", "exact"))
-        number = self._number_type(dtype)
+        floats = self._in_floats(dtype)
         rows, shape = self._pulses(x, backend == "exact", check_domain)
-        steps = self._steps(steps, None, number, backend == "exact")
+        steps = self._steps(steps, None, floats, backend == "exact")
         size = len(rows) * (steps + 1) * max(self.hidden_size, 1)
         require_integer("the trace's number of values", size, 0, MAX_TRACE_VALUES)
         if backend == "exact":
             y, h = exact.trace(self.graph, rows, steps)
         else:
-            weights = self._lowered(number)
-            h = self._simulator(number).states(rows, steps)
+            weights = floats.weights
+            h = floats.simulator.states(rows, steps)
             flat = h.reshape(len(rows) * (steps + 1), self.hidden_size)
             y = (weights.A_o @ flat.T).T + weights.b_o
         return Trace(
@@ -157,7 +155,7 @@ class Network(Model):
         dtype: DTypeLike | None = None,
     ) -> NDArray[Any]:
         """The outputs for any finite input sequences: (batch, time, inputs) to (…, outputs)."""
-        number, threads = self._number_type(dtype), _check_run_options(backend, threads)
+        floats, threads = self._in_floats(dtype), _check_run_options(backend, threads)
         tokens = points.as_array(sequence, backend == "exact")
         if tokens.ndim != 3 or tokens.shape[2] != len(self.variables):
             raise InputError(
@@ -167,7 +165,7 @@ class Network(Model):
         points.require_in_domain(tokens, [Input(label) for label in self.variables])
         if backend == "exact":
             return exact.run(self.graph, tokens)
-        return self._simulator(number).run(tokens, backend, threads)
+        return floats.simulator.run(tokens, backend, threads)
 
     def error_bound(self, t: int) -> float:
         """A proved bound on the error in exact arithmetic, over the whole domain, from step t on.
@@ -175,45 +173,31 @@ class Network(Model):
         A composition that is not held answers only at the ticks 2^k - 2. There the bound covers
         this and all later ticks; at any other t it is just the width of the output's range.
         """
-        bound = self._contract.error_bound(require_integer("t", t, 0), self.graph.domain)
+        bound = contract_of(self.graph).error_bound(require_integer("t", t, 0), self.graph.domain)
         return np.inf if bound is None else float_above(bound)
 
     def steps_for(self, tol: Any) -> int:
         """The first step at which `error_bound` meets the tolerance."""
-        return self._contract.steps_for(_tolerance(tol), self.graph.domain)
+        return contract_of(self.graph).steps_for(_tolerance(tol), self.graph.domain)
 
     def default_steps(self, dtype: DTypeLike | None = None) -> int:
         """How long `net(x)` runs: until the proved bound is below the number type's rounding."""
-        number = self._number_type(dtype)
-        if number not in self._useful_steps:
-            self._useful_steps[number] = precision.useful_steps(self._contract, self.graph, number)
-        return self._useful_steps[number]
+        return self._in_floats(dtype).useful_steps
 
     def rounding_floor(self, dtype: DTypeLike | None = None) -> float:
         """The largest absolute error of `net(x)` against exact values. Sampled, not proved.
 
         It is measured with the CSR backend, which runs the exported arrays as they stand.
         """
-        number = self._number_type(dtype)
-        if number not in self._floors:
-            steps, targets = self.default_steps(number), measure.targets_of(self.graph)
-            count = min(max(2**20 // (self.hidden_size + 1), 64), 1024) if targets else 16
-            x = measure.sample_points(self.graph, count, number)
-            y = self._simulator(number).final(x, steps, "csr")
-            if targets:
-                values = measure.exact_values(self.graph, targets, x)
-            else:
-                values = exact.final(self.graph, points.as_array(x, exact=True), steps)
-            self._floors[number] = float(measure.errors(y, values).max())
-        return self._floors[number]
+        return self._in_floats(dtype).floor
 
     def to_csr(self, dtype: DTypeLike | None = None) -> SparseWeights:
         """A_h, A_x and A_o as scipy `csr_array`s, with the dense biases b_h and b_o."""
-        return copy.deepcopy(self._lowered(self._number_type(dtype)))
+        return copy.deepcopy(self._in_floats(dtype).weights)
 
     def to_dense(self, dtype: DTypeLike | None = None) -> DenseWeights:
         """A_h, A_x, b_h, A_o and b_o as numpy arrays."""
-        return arrays.densify(self._lowered(self._number_type(dtype)))
+        return arrays.densify(self._in_floats(dtype).weights)
 
     def unroll(self, steps: int, dtype: DTypeLike | None = None) -> list[tuple[Floats, Floats]]:
         """y[steps] as feed-forward (W, b) layers, with ReLU after all but the last.
@@ -238,30 +222,12 @@ class Network(Model):
         )
 
     @property
-    def _contract(self) -> Contract:
-        if not self.graph.contract:
-            raise InputError(
-                "imported weights carry no error bound: say how many steps to run them for"
-            )
-        return self.graph.contract
-
-    @property
     def _output_axis(self) -> tuple[int, ...]:
         return (len(self.graph.outputs),) if len(self.graph.outputs) > 1 else ()
 
-    def _number_type(self, dtype: DTypeLike | None) -> FloatType:
-        return arrays.float_type(self.dtype if dtype is None else dtype)
-
-    def _lowered(self, number: FloatType) -> SparseWeights:
-        if number not in self._weights:
-            precision.require_fit(self.graph, number)
-            self._weights[number] = arrays.to_csr(self.graph, number)
-        return self._weights[number]
-
-    def _simulator(self, number: FloatType) -> Simulator:
-        if number not in self._simulators:  # of two racing threads, both keep the first's
-            self._simulators.setdefault(number, Simulator(self._lowered(number)))
-        return self._simulators[number]
+    def _in_floats(self, dtype: DTypeLike | None) -> FloatVersion:
+        number = arrays.float_type(self.dtype if dtype is None else dtype)
+        return self._versions.setdefault(number, FloatVersion(self.graph, number))
 
     def _pulses(self, x: Any, exactly: bool, check: bool) -> tuple[NDArray[Any], tuple[int, ...]]:
         rows, shape = points.as_pulses(points.as_array(x, exactly), self.graph.inputs)
@@ -269,22 +235,24 @@ class Network(Model):
             points.require_in_domain(rows, self.graph.inputs)
         return rows, shape
 
-    def _steps(self, steps: int | None, tol: Any, number: FloatType, exactly: bool) -> int:
+    def _steps(self, steps: int | None, tol: Any, floats: FloatVersion, exactly: bool) -> int:
         if steps is not None:
             if tol is not None:
                 raise InputError("give either steps or a tolerance, not both")
             return require_integer("steps", steps, 0, MAX_STEPS)
         if tol is None:
-            return self.default_steps(number)
+            if not exactly:
+                floats.warn_once_if_inaccurate(stacklevel=3)
+            return floats.useful_steps
         if exactly:
             return self.steps_for(tol)
-        tolerance, floor = _tolerance(tol), self.rounding_floor(number)
+        tolerance, floor = _tolerance(tol), floats.floor
         if tolerance < floor:
             raise InputError(
                 f"the tolerance {show(tolerance)} is below this network's rounding floor of "
-                f"{floor:.2g} in {number}; the exact backend has no floor"
+                f"{floor:.2g} in {floats.dtype}; the exact backend has no floor"
             )
-        room, longest = tolerance - Q(floor), self.default_steps(number)
+        room, longest = tolerance - Q(floor), floats.useful_steps
         return min(self.steps_for(room), longest) if room else longest
 
 
