@@ -8,7 +8,6 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy.sparse
 
 from rnnir import points, storage
 from rnnir.files import PathLike, as_path, read_bytes
@@ -86,8 +85,8 @@ def _read_npz(path: PathLike) -> dict[str, Any]:
 
 
 def _array(name: str, value: Any) -> Any:
-    if scipy.sparse.issparse(value):
-        return value if name.startswith("A") else scipy.sparse.coo_array(value).toarray()
+    if hasattr(value, "tocoo"):  # scipy's sparse arrays and matrices
+        return value.tocoo() if name.startswith("A") else value.toarray()
     try:
         array = np.asarray(value)
         return array if array.dtype.kind in "fiu" else points.as_array(value, exact=True)
@@ -112,13 +111,13 @@ def _check_shapes(shapes: Mapping[str, tuple[int, ...]]) -> tuple[int, int]:
 
 
 def _rows(name: str, matrix: Any, columns: list[Ref]) -> list[dict[Ref, Q]]:
-    sparse = scipy.sparse.issparse(matrix)
+    sparse = not isinstance(matrix, np.ndarray)
     if (count := matrix.nnz if sparse else np.count_nonzero(matrix)) > MAX_IMPORTED_WEIGHTS:
         raise InputError(
             f"{name} has {count:,} non-zeros, past the limit of {MAX_IMPORTED_WEIGHTS:,}"
         )
-    at = scipy.sparse.coo_array(matrix).coords if sparse else np.nonzero(matrix)
-    values = scipy.sparse.coo_array(matrix).data if sparse else matrix[at]
+    at = matrix.coords if sparse else np.nonzero(matrix)
+    values = matrix.data if sparse else matrix[at]
     rows: list[dict[Ref, Q]] = [{} for _ in range(matrix.shape[0])]
     for i, j, weight in zip(at[0].tolist(), at[1].tolist(), _exact(name, values), strict=True):
         rows[i][columns[j]] = rows[i].get(columns[j], ZERO) + weight

@@ -6,8 +6,8 @@ from typing import Any, Self
 from numpy.typing import DTypeLike
 
 from rnnir import storage
-from rnnir.files import PathLike
-from rnnir.ir import Graph, PassRecord
+from rnnir.files import PathLike, as_path
+from rnnir.ir import Graph, InputError, PassRecord
 from rnnir.passes import Selection, each_pass
 
 
@@ -46,6 +46,10 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write a `.rnnir` file, which `rnnir.load` reads."""
+        from rnnir.exporting import SUFFIXES
+
+        if (suffix := as_path(path).suffix.lower()) in SUFFIXES:
+            raise InputError(f"save writes .rnnir files: for {suffix}, use export")
         storage.save(path, self._graph, self._pass_records)
 
     def to_dot(self, **options: Any) -> str:

@@ -58,4 +58,6 @@ def require_in_domain(points: NDArray[Any], inputs: Sequence[Input]) -> None:
                         inside = to_float(domain.lo) <= value <= to_float(domain.hi)
             if not inside:
                 fault = f"is outside the domain {domain}" if domain else "is not finite"
+                if points.dtype == object and domain and shown in map(show, (domain.lo, domain.hi)):
+                    fault += ": a float counts at its binary value, so give both as text"
                 raise InputError(f"{entry.label} = {shown} {fault}")

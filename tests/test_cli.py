@@ -154,6 +154,26 @@ def test_bad_input_exits_with_2_and_names_the_cause(run, arguments, cause):
     assert not printed.out
 
 
+def test_file_names_next_to_their_option(run):
+    run("compile", "x", "--output", "-a.rnnir")
+    run("compile", "x", "-ob.rnnir")
+    assert sorted(os.listdir()) == ["-a.rnnir", "b.rnnir"]
+
+
+def test_a_closed_pipe_is_not_a_broken_bound():
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([sys.executable, "-m", "rnnir", "audit", "x^2"], stdout=writer)
+    os.close(writer)
+    assert result.returncode not in (0, 1)
+
+
+def test_a_terminal_that_lacks_a_character():
+    command = [sys.executable, "-m", "rnnir", "compile", "θ^2"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert subprocess.check_output(command, env=environment).startswith(rb"y = \u03b8^2")
+
+
 def test_help_imports_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "rnnir", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

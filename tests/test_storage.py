@@ -103,6 +103,11 @@ def test_npz(saved, tmp_path):
         rnnir.load(tmp_path / "objects.npz")
 
 
+def test_save_refuses_the_name_of_an_export(saved, tmp_path):
+    with pytest.raises(InputError, match="use export"):
+        saved[0].save(tmp_path / "p.npz")
+
+
 def test_a_failed_write_leaves_the_old_file_whole(saved, tmp_path, monkeypatch):
     def full(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")

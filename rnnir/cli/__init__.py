@@ -3,6 +3,8 @@
 Its modules import the numerical libraries only inside a command, so that `--help` answers at once.
 """
 
+import io
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -52,13 +54,23 @@ def _about(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _set_up_process()
     with warnings.catch_warnings(), progress.shown_by(terminal.ProgressBars()):
         warnings.showwarning = lambda message, *_, **__: terminal.tell(f"note: {message}")
         try:
-            app(shielded(sys.argv[1:] if arguments is None else arguments), prog_name="rnnir")
+            app(shielded(arguments), prog_name="rnnir")
         except (rnnir.RnnirError, OSError) as error:
             terminal.tell(f"error: {error}")
             sys.exit(2)
         except MemoryError:
             terminal.tell("error: there is not enough memory for this job")
             sys.exit(2)
+
+
+def _set_up_process() -> None:
+    if hasattr(signal, "SIGPIPE"):  # a closed pipe must not look like a broken bound
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
@@ -20,17 +21,18 @@ if TYPE_CHECKING:
 
 _SAVED = (".rnnir", ".npz")
 _TABLES = (".csv", ".tsv", ".txt", ".json", ".dat")
-_SHORT_OPTIONS = ("-", "-h", "-o")
+_FILE_OPTIONS = ("-o", "--output", "--input", "--plot")
+_MINUS_FIRST = re.compile(r"-(?!-|$|[ho]$|o.*\.[A-Za-z]+$)")  # but not -h, -o or -oFILE.ext
 
 
 def shielded(arguments: Sequence[str]) -> list[str]:
     """Put a space before -0.5 or -x^2, so that they are not taken for options."""
-    return [
-        f" {word}"
-        if word[:1] == "-" and word[:2] != "--" and word not in _SHORT_OPTIONS and before != "-o"
-        else word
-        for before, word in zip(["", *arguments], arguments, strict=False)
-    ]
+
+    def is_value(before: str, word: str) -> bool:
+        return bool(_MINUS_FIRST.match(word)) and before not in _FILE_OPTIONS
+
+    pairs = zip(["", *arguments], arguments, strict=False)
+    return [f" {word}" if is_value(before, word) else word for before, word in pairs]
 
 
 NET_HELP = "A .rnnir or .npz file, or a polynomial: an expression or a coefficient file."

@@ -44,7 +44,7 @@ def eval(
 
     points: Any
     if input is not None:
-        points = read_points(input.removeprefix(" "), net.variables, exact=backend == "exact")
+        points = read_points(input, net.variables, exact=backend == "exact")
     else:
         points = [_point(text.strip(), net.variables) for text in x or ()]
     y = net(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -104,14 +104,6 @@ class Graph:
 
     def with_attributes(self, **attributes: str) -> Graph:
         return replace(self, attributes=tuple(sorted((dict(self.attributes) | attributes).items())))
-
-    def map_updates(self, change: Callable[[Affine], Affine]) -> Graph:
-        """Change every neuron's update rule. The outputs stay."""
-        blocks = tuple(
-            replace(block, neurons=tuple(Neuron(n.name, change(n.update)) for n in block.neurons))
-            for block in self.blocks
-        )
-        return replace(self, blocks=blocks)
 
     def without(self, removed: Mapping[str, str | None]) -> Graph:
         """Remove neurons. Their readers read the neuron that each maps to, or zero for None."""
