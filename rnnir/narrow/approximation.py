@@ -130,7 +130,7 @@ def _fit_and_copy(
     # The last time is usually the hardest, so that a failure comes early.
     for time in progress.track(reversed(task.times), "fitting", len(task.times)):
         fitter = Fitter(target, time, pool, outputs, generator)
-        fit = fitter.smallest(sizes, goal) if neurons is None else fitter.grow(sizes[0], goal)
+        fit = fitter.smallest(sizes, goal) if neurons is None else fitter.of_size(sizes[0], goal)
         if fit.error > _SUP_MARGIN * tolerance:
             raise _missed(tolerance, fit.error, _advice(task, time, fit))
         fits.append(fit)

@@ -26,6 +26,7 @@ _SAMPLES_PER_PARAMETER = 6
 _ITERATIONS = 25
 _TWO_ROUNDS_GAIN = 0.85
 _CHEAP_NEURONS = 16
+_STARTS = 3
 _CLIMBERS = 320
 _CLIMBING_STEPS = (*np.geomspace(0.3, 0.003, 60), *np.geomspace(0.003, 1e-7, 30))
 
@@ -72,13 +73,24 @@ class Fitter:
             if best.error <= goal:
                 break
             before = best.error
-            best = min(best, self.grow(neurons, goal), key=lambda fit: fit.error)
+            best = min(best, self._grow(neurons, goal), key=lambda fit: fit.error)
             hope = best.error * (best.error / before / 2) ** (len(sizes) - position)
             if neurons > _CHEAP_NEURONS and hope > goal:  # even at twice the last doubling's gain
                 break
         return best
 
-    def grow(self, neurons: int, goal: float) -> Fit:
+    def of_size(self, neurons: int, goal: float) -> Fit:
+        """A small network may stick in a local minimum, so it gets a few fresh starts."""
+        empty = self._net
+        fits: list[Fit] = []
+        for _ in range(_STARTS if neurons <= _CHEAP_NEURONS else 1):
+            self._net, self._hard, self._hard_outputs = empty, self._pool[:0], self._outputs[:0]
+            fits.append(self._grow(neurons, goal))
+            if fits[-1].error <= goal:
+                break
+        return min(fits, key=lambda fit: fit.error)
+
+    def _grow(self, neurons: int, goal: float) -> Fit:
         """Grow to this size, and train in rounds until the goal is met or the gains dry up."""
         self._net = self._net.grown(neurons, self._generator)
         parameters = self._net.inner.size + self._net.outer.size
