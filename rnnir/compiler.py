@@ -9,7 +9,7 @@ from rnnir import precision, progress
 from rnnir.backends.arrays import FloatType, float_type
 from rnnir.constructions import powers, staged, subdivision
 from rnnir.constructions.problem import Problem
-from rnnir.frontend import Source, read_source
+from rnnir.frontend import Source, limits, read_source
 from rnnir.ir import Graph, InputError, input_name, verify
 from rnnir.ir.errors import require_choice
 from rnnir.network import Network
@@ -58,6 +58,12 @@ def compile(
 
 
 def _problem(source: Source, dtype: FloatType) -> Problem:
+    for label, interval in zip(source.variables, source.domain, strict=True):
+        terms = (term for polynomial in source.polynomials for term in polynomial.terms)
+        degree = max((dict(term).get(label, 0) for term in terms), default=0)
+        digits = degree * max(map(limits.digits_of, (interval.centre, interval.radius)))
+        what = "moving the domain onto [-1, 1] needs numbers of {} digits"
+        limits.require_within(limits.MAX_DIGITS, digits, what)
     names = {label: input_name(index) for index, label in enumerate(source.variables)}
     targets = tuple(polynomial.rename(names) for polynomial in source.polynomials)
     return Problem(targets, source.variables, source.domain, precision.epsilon(dtype))

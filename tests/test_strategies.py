@@ -264,6 +264,12 @@ def test_a_network_that_rounding_ruins_comes_with_a_warning(answer):
     assert [warning.filename for warning in caught] == [__file__]
 
 
+def test_an_export_in_too_short_a_number_type_warns(tmp_path):
+    net = rnnir.compile(random_chebyshev(20), strategy="paper")
+    with pytest.warns(UserWarning, match="in float32"):
+        net.export(tmp_path / "p.npz", dtype="float32")
+
+
 def test_default_steps_are_the_first_answer_and_fewer_in_float32():
     double, single = (rnnir.compile(random_chebyshev(16), dtype=t) for t in ("float64", "float32"))
     assert single.default_steps() < 0.6 * double.default_steps()
@@ -283,6 +289,7 @@ def test_default_steps_are_the_first_answer_and_fewer_in_float32():
         ("x^3", {"domain": (2, 1)}, "reversed"),
         ("1e30*x^3", {"domain": (0, 1e5), "dtype": "float32"}, "float32 cannot hold.*overflow"),
         ("1e-30*x^3", {"domain": (0, 1e-5), "dtype": "float32"}, "float32 cannot hold.*underflow"),
+        ("x^4096", {"domain": ("1e-9999", 1)}, "digits, past the limit"),
         ("x^20", {"domain": (0, 1e30)}, "float64 cannot hold"),
         ("x^3", {"domain": (1e9, 1e9 + 1), "dtype": "float32"}, "cannot resolve the domain"),
     ],

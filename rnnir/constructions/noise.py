@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rnnir.constructions.circuit import Plan
 from rnnir.ir import Affine, Q
-from rnnir.ir.rational import ZERO, to_float
+from rnnir.ir.rational import ONE, ZERO, shortened, to_float
 
 Samples = NDArray[np.float64]
 
@@ -32,14 +32,16 @@ def noise(plan: Plan, degree: int) -> list[Q]:
         derivatives: dict[str, Samples] = defaultdict(lambda: np.zeros(count))
         variance = np.zeros(count)
 
-        def account(form: Affine, derivative: Samples) -> None:
-            variance[:] += (derivative * to_float(form.weight_sum)) ** 2
-            for ref, weight in form.terms.items():
-                derivatives[ref.name] += derivative * to_float(weight)
+        def account(form: Affine, unit: Q, derivative: Samples) -> None:
+            weights = {ref.name: to_float(shortened(w) / unit) for ref, w in form.terms.items()}
+            variance[:] += (derivative * sum(map(abs, weights.values()))) ** 2
+            for name, weight in weights.items():
+                derivatives[name] += derivative * weight
 
-        account(y / y.weight_sum, np.ones(count))
+        unit = max(abs(shortened(weight)) for weight in y.terms.values())
+        account(y, unit, np.ones(count))
         for name, squaring in reversed(plan.squarings.items()):
-            account(squaring.argument, 2 * arguments[name] * derivatives[name])
-        return y.weight_sum * Q(float(np.sqrt(variance.max())))
+            account(squaring.argument, ONE, 2 * arguments[name] * derivatives[name])
+        return unit * Q(float(np.sqrt(variance.max())))
 
     return [of_output(y) if y.terms else ZERO for y in plan.outputs]

@@ -7,7 +7,7 @@ every digit, so they must show by their estimated noise that they do not.
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, permutations, product
+from itertools import chain, permutations
 from operator import itemgetter
 
 from rnnir.constructions import recipes
@@ -15,9 +15,13 @@ from rnnir.constructions.circuit import Circuit, Plan
 from rnnir.constructions.noise import noise
 from rnnir.constructions.recipes import Powers, Recipe, series_bound
 from rnnir.constructions.series import Series
-from rnnir.ir import Affine, Q
+from rnnir.ir import Affine, Interval, Q
 from rnnir.ir.bases import substitute_affine, to_chebyshev
-from rnnir.ir.rational import magnitude_sum
+from rnnir.ir.rational import ONE, UNIT, ZERO, magnitude_sum, shortened
+
+Chooser = Callable[[Iterable[Plan]], Plan]
+Coefficients = Sequence[Sequence[Q]]
+"""One Chebyshev series for each output."""
 
 _ALLOWED_LOSS = 2
 """A plan counts as accurate with up to this many times the noise of the best Chebyshev plan."""
@@ -35,12 +39,9 @@ def best_plan(
     degree = max(target.chebyshev.degree for target in targets)
 
     def smallest(plans: Iterable[Plan]) -> Plan:
-        tied: list[Plan] = []
-        for plan in plans:
-            if not tied or size(plan) < size(tied[0]):
-                tied = [plan]
-            elif size(plan) == size(tied[0]) and plan not in tied:
-                tied.append(plan)
+        listed = list(plans)
+        least = min(map(size, listed))
+        tied = (plan for plan in listed if size(plan) == least)
         return min(tied, key=lambda plan: (max(noise(plan, degree)), plan.stages))
 
     names = sorted({name for target in targets for name in target.chebyshev.variables})
@@ -49,8 +50,10 @@ def best_plan(
     if len(names) == 1:
         (name,) = names
         is_sparse = degree > _SEARCH_ALL_UP_TO and _is_clearly_best(monomial, targets)
-        trusted = monomial if is_sparse else smallest(_chebyshev_plans(targets, name))
-        others = chain(others, _quartic_plans(targets, name), _factored_plans(targets, name))
+        trusted = monomial if is_sparse else smallest(_chebyshev_plans(targets, name, smallest))
+        others = chain(
+            others, _quartic_plans(targets, name), _factored_plans(targets, name, smallest)
+        )
     else:
         trusted = _nested_plan(targets, names, smallest)
     yardstick = noise(trusted, degree)
@@ -92,39 +95,54 @@ def _recipes(degree: int) -> Iterator[Recipe]:
                 yield partial(recipes.folded_blocks, k=k)
 
 
-def _chebyshev_plans(targets: Sequence[Series], name: str) -> Iterator[Plan]:
+def _search(
+    build: Callable[[Coefficients, Recipe], Plan], series: Coefficients, smallest: Chooser
+) -> Plan:
+    """The plan by the best recipe. Cheap drafts, on rounded coefficients, choose it."""
+    choices = list(_recipes(max(map(len, series)) - 1))
+    rough = [[shortened(value) for value in c] for c in series]
+    drafts = [build(rough, recipe) for recipe in choices]
+    return build(series, choices[drafts.index(smallest(drafts))])
+
+
+def _chebyshev_plans(targets: Sequence[Series], name: str, smallest: Chooser) -> Iterator[Plan]:
     """If only every g-th coefficient is nonzero, as in an even polynomial, use T_g as u."""
-    series = [target.chebyshev.dense() for target in targets]
-    common = math.gcd(*(n for c in series for n in range(len(c)) if c[n]))
+
+    def build(stride: int, series: Coefficients, recipe: Recipe) -> Plan:
+        circuit = Circuit()
+        u = circuit.chebyshev(stride, Affine.read(name, 0))
+        return circuit.plan([recipe(circuit, c, u) for c in series])
+
+    dense = [target.chebyshev.dense() for target in targets]
+    common = math.gcd(*(n for c in dense for n in range(len(c)) if c[n]))
     for stride in sorted({math.gcd(common, 2), common}):
-        strided = [c[::stride] for c in series]
-        for recipe in _recipes(max(map(len, strided)) - 1):
-            circuit = Circuit()
-            u = circuit.chebyshev(stride, Affine.read(name, 0))
-            yield circuit.plan([recipe(circuit, c, u) for c in strided])
+        yield _search(partial(build, stride), [c[::stride] for c in dense], smallest)
 
 
-def _factored_plans(targets: Sequence[Series], name: str) -> Iterator[Plan]:
+def _factored_plans(targets: Sequence[Series], name: str, smallest: Chooser) -> Iterator[Plan]:
     """p = p(0) + u^a·q(u^g), with q in the Chebyshev basis on the range of u^g."""
-    series = [target.monomial.dense() for target in targets]
-    exponents = {n for c in series for n in range(1, len(c)) if c[n]}
+    dense = [target.monomial.dense() for target in targets]
+
+    def range_of_power(g: int) -> Interval:
+        return UNIT if g % 2 else Interval(ZERO, ONE)
+
+    def build(a: int, g: int, balanced: bool, series: Coefficients, recipe: Recipe) -> Plan:
+        circuit, span = Circuit(), range_of_power(g)
+        powers = Powers(circuit, balanced)
+        w, factor = (powers.power(name, g) - span.centre) / span.radius, powers.power(name, a)
+        products = (circuit.product(recipe(circuit, q, w), series_bound(q), factor) for q in series)
+        return circuit.plan([c[0] + rest for c, rest in zip(dense, products, strict=True)])
+
+    exponents = {n for c in dense for n in range(1, len(c)) if c[n]}
     for a in (0, min(exponents)):
         g = math.gcd(*(n - a for n in exponents))
         if g == 0 or (a, g) == (0, 2) or (g == 1 and 2 * a < max(exponents)):
             continue  # no better than the other plans
-        scale, offset = (Q(1), Q(0)) if g % 2 else (Q(1, 2), Q(1, 2))
-        cofactors = [[Q(0), *c[1:]][a::g] or [Q(0)] for c in series]
-        cofactors = [to_chebyshev(substitute_affine(q, scale, offset)) for q in cofactors]
-        for recipe, balanced in product(_recipes(max(map(len, cofactors)) - 1), (False, True)):
-            circuit = Circuit()
-            powers = Powers(circuit, balanced)
-            w, factor = (powers.power(name, g) - offset) / scale, powers.power(name, a)
-            yield circuit.plan(
-                [
-                    c[0] + circuit.product(recipe(circuit, q, w), series_bound(q), factor)
-                    for c, q in zip(series, cofactors, strict=True)
-                ]
-            )
+        span = range_of_power(g)
+        cofactors = [[ZERO, *c[1:]][a::g] or [ZERO] for c in dense]
+        series = [to_chebyshev(substitute_affine(q, span.radius, span.centre)) for q in cofactors]
+        for balanced in (False, True):
+            yield _search(partial(build, a, g, balanced), series, smallest)
 
 
 def _monomial_plans(targets: Sequence[Series]) -> Iterator[Plan]:
@@ -141,9 +159,7 @@ def _quartic_plans(targets: Sequence[Series], name: str) -> Iterator[Plan]:
         yield circuit.plan([recipes.completed_square(circuit, c, u) for c in series])
 
 
-def _nested_plan(
-    targets: Sequence[Series], names: Sequence[str], smallest: Callable[[Iterable[Plan]], Plan]
-) -> Plan:
+def _nested_plan(targets: Sequence[Series], names: Sequence[str], smallest: Chooser) -> Plan:
     """First choose the order of the variables, then the recipe for each single variable."""
 
     def plan(order: Sequence[str], recipe: Recipe) -> Plan:

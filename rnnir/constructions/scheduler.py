@@ -14,7 +14,7 @@ from rnnir.constructions.circuit import Plan, Squaring, form_range
 from rnnir.constructions.problem import Problem
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q, Unit
 from rnnir.ir.error_law import Epochs, ErrorLaw
-from rnnir.ir.rational import ONE, ZERO, power_of_two_above, total
+from rnnir.ir.rational import ONE, ZERO, power_of_two_above, shortened, total
 
 _OWN_ERROR = 9
 """On an exact argument, a squaring errs by at most 9·4^-T."""
@@ -168,10 +168,11 @@ def _promises(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> tuple[int, l
     errors: dict[str, Q] = {}  # in units of 4^-T
 
     def error(form: Affine) -> Q:
-        return total(abs(w) * errors[ref.name] for ref, w in form.terms.items() if not ref.is_input)
+        read = ((ref.name, w) for ref, w in form.terms.items() if not ref.is_input)
+        return total(shortened(abs(w)) * errors[name] for name, w in read)
 
     for name, squaring in plan.squarings.items():
-        errors[name] = _OWN_ERROR + 2 * error(squaring.argument)
+        errors[name] = shortened(_OWN_ERROR + 2 * error(squaring.argument))
     spans = [form_range(y) | Interval.point(_before_first_answer(y, plan)) for y in plan.outputs]
     demands = [max(errors.values()) / _GATE_MARGIN]
     demands += (

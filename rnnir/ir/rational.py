@@ -34,6 +34,12 @@ def power_of_two_above(value: Q) -> Q:
     return power if power >= value else 2 * power
 
 
+def shortened(value: Q) -> Q:
+    """Rounded away from zero to 64 bits, so that a bound stays a bound and stays cheap."""
+    with gmpy2.context(precision=64, round=gmpy2.RoundAwayZero):
+        return Q(gmpy2.mpfr(value))
+
+
 def to_fraction(value: Q) -> Fraction:
     return Fraction(int(value.numerator), int(value.denominator))
 
