@@ -77,14 +77,10 @@ def _write_c(net: Network, path: Path, number: FloatType) -> None:
 
 def _number_type(net: Model, dtype: DTypeLike | None) -> FloatType:
     if isinstance(net, Network):
-        return float_type(net.dtype if dtype is None else dtype)
-    number = float_type("float64" if dtype is None else dtype)
-    if number != np.float64 and layers.signature(net.graph).activation == "sigmoid":
-        raise InputError(
-            f"a sigmoid stack keeps its values in the last digits beside 1/2, which {number} "
-            "loses: use float64, or build it with tanh or relu"
-        )
-    return number
+        floats = net._in_floats(dtype)
+        floats.warn_once_if_inaccurate(stacklevel=4)
+        return floats.dtype
+    return float_type("float64" if dtype is None else dtype)
 
 
 def _usage(net: Network, number: FloatType) -> Usage:

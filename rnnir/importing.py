@@ -1,8 +1,5 @@
 """Networks from elsewhere: anyone's five arrays, `.npz` files and `.rnnir` files."""
 
-import io
-import zipfile
-import zlib
 from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -10,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rnnir import points, storage
-from rnnir.files import PathLike, as_path, read_bytes
+from rnnir.archives import read_npz
+from rnnir.files import PathLike, as_path
 from rnnir.frontend import read_interval, read_number
 from rnnir.ir import Affine, Block, Graph, Input, InputError, Neuron, Q, Ref, input_name, verify
 from rnnir.ir.rational import ZERO
@@ -57,7 +55,10 @@ def from_weights(A_h: Any, A_x: Any, b_h: Any, A_o: Any, b_o: Any, domain: Any =
 def load(path: PathLike, domain: Any = None) -> "Network | NarrowNetwork":
     """The network in a `.rnnir` file, or in an `.npz` of the five arrays, with this domain."""
     if as_path(path).suffix.lower() == ".npz":
-        return from_weights(**_read_npz(path), domain=domain)
+        arrays = read_npz(path, MAX_NPZ_BYTES)
+        if missing := [name for name in _ARRAYS if name not in arrays]:
+            raise InputError(f"{path} lacks {', '.join(missing)}: it must hold the five arrays")
+        return from_weights(**{name: arrays[name] for name in _ARRAYS}, domain=domain)
     if domain is not None:
         raise InputError(f"{path} holds its own domain, so it takes no other")
     graph, records = storage.load(path)
@@ -66,22 +67,6 @@ def load(path: PathLike, domain: Any = None) -> "Network | NarrowNetwork":
 
         return NarrowNetwork(graph, records)
     return Network(graph, records)
-
-
-def _read_npz(path: PathLike) -> dict[str, Any]:
-    stream = io.BytesIO(read_bytes(path, MAX_NPZ_BYTES))
-    try:
-        with np.lib.npyio.NpzFile(stream) as archive:
-            if missing := [name for name in _ARRAYS if name not in archive]:
-                raise ValueError(f"it lacks {', '.join(missing)}")
-            assert archive.zip
-            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_NPZ_BYTES:
-                raise ValueError(f"it unpacks past the limit of {MAX_NPZ_BYTES // 2**20:,} MiB")
-            return {name: archive[name] for name in _ARRAYS}
-    except zipfile.BadZipFile:
-        raise InputError(f"{path} is truncated, damaged or not an .npz file") from None
-    except (ValueError, EOFError, OSError, RuntimeError, MemoryError, zlib.error) as error:
-        raise InputError(f"cannot read the five arrays from {path}: {error}") from None
 
 
 def _array(name: str, value: Any) -> Any:

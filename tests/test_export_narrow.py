@@ -5,21 +5,12 @@ from functools import cache
 
 import numpy as np
 import pytest
+from narrow_cases import KINDS, SIGMA
 from scipy.special import expit
 
 import rnnir
 from rnnir import narrow
 
-ACTIVATIONS = {"relu": lambda z: np.maximum(z, 0), "tanh": np.tanh, "sigmoid": expit}
-KINDS = [
-    ("rnn", "relu"),
-    ("rnn", "tanh"),
-    ("rnn", "sigmoid"),
-    ("lstm", "tanh"),
-    ("gru", "tanh"),
-    ("brnn", "relu"),
-    ("brnn", "tanh"),
-]
 X = np.random.default_rng(1).uniform(-1, 1, (5, 3, 2))
 
 
@@ -36,14 +27,14 @@ def copied(cell, activation, neurons=2):
         shapes = (neurons, seen.shape[1]), neurons, (2, neurons), 2
         W, b, V, c = (generator.uniform(-1, 1, shape) for shape in shapes)
         mlps.append(narrow.MLP(W, b, V, c))
-        values.append(ACTIVATIONS[activation](seen @ W.T + b) @ V.T + c)
+        values.append(SIGMA[activation](seen @ W.T + b) @ V.T + c)
     return narrow.from_mlps(mlps, cell=cell, activation=activation), np.stack(values, axis=1)
 
 
 def plain(u, activation, A, B, bias):
     h, states = np.zeros_like(u[:, 0]), []
     for token in u.transpose(1, 0, 2):
-        states.append(h := ACTIVATIONS[activation](h @ A.T + token @ B.T + bias))
+        states.append(h := SIGMA[activation](h @ A.T + token @ B.T + bias))
     return np.stack(states, axis=1)
 
 

@@ -89,7 +89,7 @@ def test_shallow_networks(command, vector):
         ("gap.npz", "lacks b2"),
         ("extra.npz", "unknown array 'activation'"),
         ("bent.npz", "W2 to c2: an MLP needs"),
-        ("pickled.npz", "cannot read MLPs"),
+        ("pickled.npz", "cannot read the arrays in pickled.npz"),
     ],
 )
 def test_bad_input(command, tmp_path, line, message):

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from rnnir.cli import terminal
-from rnnir.cli.options import output_option
+from rnnir.cli.options import option, output_option
 from rnnir.ir import FileError, InputError
 
 _TARGET_HELP = (
@@ -18,37 +18,33 @@ _TARGET_HELP = (
 )
 
 
-def _option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, show_default=False)
-
-
 def narrow(
     target: Annotated[str, typer.Argument(metavar="TARGET", help=_TARGET_HELP)],
-    length: Annotated[int | None, _option("N", "Tokens in a sequence.")] = None,
-    dx: Annotated[int | None, _option("N", "Numbers in a token. Default: 1.")] = None,
-    dy: Annotated[int | None, _option("N", "Numbers in an output. Default: 1.")] = None,
-    domain: Annotated[tuple[str, str], _option("LO HI", "Of x. Default: -1 1.")] = ("-1", "1"),
-    cell: Annotated[str, _option("NAME", "rnn (default), lstm, gru or brnn.")] = "rnn",
+    length: Annotated[int | None, option("N", "Tokens in a sequence.")] = None,
+    dx: Annotated[int | None, option("N", "Numbers in a token. Default: 1.")] = None,
+    dy: Annotated[int | None, option("N", "Numbers in an output. Default: 1.")] = None,
+    domain: Annotated[tuple[str, str], option("LO HI", "Of x. Default: -1 1.")] = ("-1", "1"),
+    cell: Annotated[str, option("NAME", "rnn (default), lstm, gru or brnn.")] = "rnn",
     activation: Annotated[
-        str, _option("NAME", "tanh (default), relu or sigmoid. With an .npz, that of the MLPs.")
+        str, option("NAME", "tanh (default), relu or sigmoid. With an .npz, that of the MLPs.")
     ] = "tanh",
     tol: Annotated[
-        str | None, _option("E", "The error to meet. Default: 0.01, or none with --neurons/--bits.")
+        str | None, option("E", "The error to meet. Default: 0.01, or none with --neurons/--bits.")
     ] = None,
-    norm: Annotated[str | None, _option("P", "sup (default), or a number p.")] = None,
+    norm: Annotated[str | None, option("P", "sup (default), or a number p.")] = None,
     method: Annotated[
-        str | None, _option("NAME", "With sup: delay-line, borrowed, linear-sum or time-dependent.")
+        str | None, option("NAME", "With sup: delay-line, borrowed, linear-sum or time-dependent.")
     ] = None,
-    neurons: Annotated[int | None, _option("M", "With sup: neurons for each time.")] = None,
-    bits: Annotated[int | None, _option("M", "With p: bits for each coordinate.")] = None,
+    neurons: Annotated[int | None, option("M", "With sup: neurons for each time.")] = None,
+    bits: Annotated[int | None, option("M", "With p: bits for each coordinate.")] = None,
     zero_outside: Annotated[
         bool, typer.Option("--zero-outside", help="With p and relu: be 0 outside the domain.")
     ] = False,
-    seed: Annotated[int | None, _option("N", "Seeds the samples and the fit. Default: 0.")] = None,
+    seed: Annotated[int | None, option("N", "Seeds the samples and the fit. Default: 0.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the audit as JSON.")] = False,
     output: Annotated[Path | None, output_option("Write the network, as .rnnir.")] = None,
 ) -> None:
-    """Build a deep narrow RNN, LSTM, GRU or BRNN, and audit its width."""
+    """Build and audit a deep narrow RNN, LSTM, GRU or BRNN."""
     from rnnir.narrow import approximate, from_mlps
     from rnnir.narrow.archive import load_mlps
     from rnnir.narrow.audit import audit

@@ -1,13 +1,7 @@
 """MLPs in an `.npz`: W1, b1, V1, c1, W2, ... for each time, or W, b, V, c for a vector."""
 
-import io
-import zipfile
-import zlib
-from typing import Any
-
-import numpy as np
-
-from rnnir.files import PathLike, read_bytes
+from rnnir.archives import read_npz
+from rnnir.files import PathLike
 from rnnir.ir import InputError
 from rnnir.narrow.mlp import MLP
 
@@ -17,7 +11,7 @@ _PARTS = "WbVc"
 
 
 def load_mlps(path: PathLike) -> MLP | list[MLP]:
-    arrays = _read_arrays(path)
+    arrays = read_npz(path, MAX_BYTES)
     vector = "W" in arrays
     times = [""] if vector else range(1, max(1, round(len(arrays) / len(_PARTS))) + 1)
     names = [f"{part}{time}" for time in times for part in _PARTS]
@@ -35,17 +29,3 @@ def load_mlps(path: PathLike) -> MLP | list[MLP]:
         except InputError as error:
             raise InputError(f"{path}, W{time} to c{time}: {error}") from None
     return mlps[0] if vector else mlps
-
-
-def _read_arrays(path: PathLike) -> dict[str, Any]:
-    stream = io.BytesIO(read_bytes(path, MAX_BYTES))
-    try:
-        with np.lib.npyio.NpzFile(stream) as archive:
-            assert archive.zip
-            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
-                raise ValueError(f"it unpacks past the limit of {MAX_BYTES // 2**20} MiB")
-            return dict(archive)
-    except zipfile.BadZipFile:
-        raise InputError(f"{path} is truncated, damaged or not an .npz file") from None
-    except (ValueError, EOFError, OSError, RuntimeError, MemoryError, zlib.error) as error:
-        raise InputError(f"cannot read MLPs from {path}: {error}") from None
