@@ -1,6 +1,7 @@
 """Put the report's sections together. Every text passes through `escape` on its way in."""
 
 import base64
+import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import ROUND_CEILING, Context
@@ -41,7 +42,7 @@ def to_html(net: Network) -> str:
         style=(folder / "page.css").read_text("utf-8"),
         title=escape(textwrap.shorten(lines[0], 60, placeholder=" …")),
         origin=escape(_origin(net)),
-        equations="\n".join(f"<p>{escape(line)}</p>" for line in lines),
+        equations="\n".join(f"<p>{_unbroken(line)}</p>" for line in lines),
         facts="\n".join(
             f"<div><dt>{escape(name)}</dt><dd>{escape(value)}</dd></div>"
             for name, value in _facts(net, samples)
@@ -192,3 +193,8 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts) + "</tr>"
 
     return f"<table>{row(headings, 'th')}{''.join(row(cells, 'td') for cells in rows)}</table>"
+
+
+def _unbroken(line: str) -> str:
+    """Escaped, and marked so that it does not wrap at the sign of an exponent."""
+    return re.sub(r"(?<![0-9.])[0-9.]+e-[0-9]+", r"<span>\g<0></span>", escape(line))
