@@ -1,6 +1,7 @@
 """Coefficient files and files of points, as people save them."""
 
 import io
+import re
 import sys
 from fractions import Fraction as F
 
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rnnir.frontend import read_points, read_source
+from rnnir.frontend import read_number, read_points, read_source
 from rnnir.ir import FileError, InputError, Interval, Q
 
 CLEAN = (F(3, 2), 0, F(-1, 4), F(3000125, 1000))
@@ -17,7 +18,7 @@ COLUMNS = [
     "1.5\n0\n-0.25\n3000.125\n",
     "\ufeff1.5\r\n0\r\n-0.25\r\n3000.125",
     "1.5\r0\r-0.25\r3000.125\r",
-    "Calibration run\n\nvalue\n1.5\n\n0\n-0.25\n3000.125\n\n",
+    "# Température (°C)\n\n1.5\n\n0\n-0.25\n3000.125\n\n",
     "##########\n# made by hand\n1.5  # first\n% a comment\n0 ! none\n-0.25\n3000.125\n",
     "```\n 0.15E+01\n 0.0D+00\n-0.25d0\n 0.3000125D+04\n```\n",
     "1,5;\n0,;\n-,25;\n3000,125;\n",
@@ -30,12 +31,11 @@ COLUMNS = [
     "1.5 0   -0.25 3000.125\n",
     "1,5;0;-0,25;3\u00a0000,125\n",
     "[1.5, 0,\n -0.25, 3000.125]\n",
-    "1.5\n0\n-0.25\n3000.125\n".encode("utf-16"),
-    "Température (°C)\n1.5\n0\n-0.25\n3000.125\n".encode("cp1252"),
+    "#comment\n####\n# boxed\n####\n1.5 # first, really\n#old\n0\n#---\n-0.25\n3000.125\n",
 ]
 TABLES = [
     "power,coefficient\n3,3000.125\n0,1.5\n2,-0.25\n",
-    "Coefficient (mV) , Power \n-,-\n1.5,0.0\n,\n-0.25,2.0\n3000.125,3.0\n",
+    "Coefficient (mV) , Power \n---,---\n1.5,0.0\n,\n-0.25,2.0\n3000.125,3.0\n",
     "Fit of 2024, run 2\nRows,3\n\ndegree;a;note\n0;1,5;\n2;-0,25;checked, twice\n3;3000,125;\n",
     "n\tc_n\n0\t1,5\n2\t-0,25\n3\t3000,125\n",
     "# power coefficient\n0.0e+00 1.5e+00\n2.0e+00 -2.5e-01\n3.0e+00 3.000125e+03\n",
@@ -46,7 +46,15 @@ TABLES = [
     "c₃ = 3000.125\nc₂ = -0.25\nc₀ = 1.5\n",
     "term,coef\nx^3,3000.125\nx²,-0.25\nIntercept,1.5\n",
     "coefficients: 1.5 0 -0.25 3000.125\n",
-    '// exported\n{"name": "a # b", "Coefficients": [1.5, "0", -25e-2, 3000.125]}',
+    "Calibration run\n\nvalue\n1.5\n\n0\n-0.25\n3000.125\n\n",
+    "monomial,coefficient\nu^3,3000.125\nu^2,-0.25\nu,0\n1,1.5\n",
+    *[
+        f"{label.format(3)},{label.format(2)},{label.format(0)}\n3000.125,-0.25,1.5\n"
+        for label in ["coef{}", "coeff_{}", "beta{}", "z^{}", "θ**{}"]
+    ],
+    "z^3 z^2 z^0\n3000.125 -0.25 1.5\n",
+    '{"power":{"0":3,"1":2,"2":0},"coefficient":{"0":3000.125,"2":1.5,"1":-0.25}}',
+    '// exported\n{"Coefficients": [1.5, "0", -25e-2, 3000.125]}',
     '{"order": "highest-first", "coefficients": [3000.125, -0.25, 0, 1.5]}',
     '{"powers": [3, 2, 0], "coefficients": [3000.125, -0.25, 1.5]}',
     '{"3": 3000.125, "0": 1.5, "2": -0.25}',
@@ -71,6 +79,7 @@ def test_a_messy_file_gives_the_clean_polynomial(save, contents):
     assert source.notes == ()
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("contents", COLUMNS)
 def test_a_messy_file_gives_the_clean_points(save, contents):
     assert read_points(save(contents), ["x"], exact=True).tolist() == [[c] for c in CLEAN]
@@ -94,12 +103,19 @@ def test_json_may_state_the_domain(save):
     ("contents", "note"),
     [
         ("Table 1\n1\n2\n", "line 1 was read as a title"),
+        ("Indeterminate\n1\n2\n", "line 1 was read as a title"),
+        ("power,coefficient\n-,mV\n0,1\n", "line 2 was read as units"),
+        ("a,b,c\n1,2,3\n", "states no powers"),
+        ("1,5, 2,5, 3,5\n", "decimal comma"),
+        ("power,coefficient,note\n2,3,5\n0,1,5\n", "'3,5'.*decimal comma"),
+        ('{"highest_first": true, "coefficients": [1, 2]}', "ignored.*highest_first"),
+        ('{"name": "a # b", "ascending": false, "c": [1, 2]}', "ignored.*ascending"),
         ("# highest power first\n1\n2\n", "'highest'"),
         ("Chebyshev series\n1\n2\n", "'Chebyshev'"),
     ],
 )
 def test_a_doubtful_file_gets_a_note(save, contents, note):
-    assert note in read_source(save(contents)).notes[0]
+    assert re.search(note, read_source(save(contents)).notes[0])
 
 
 FLAWED = [
@@ -117,9 +133,19 @@ FLAWED = [
     ('""\n2\n3\n', "line 1 has an empty cell"),
     *[
         (contents, f"line {line}")
-        for flaw in ["NaN", "-inf", "n/a", "#DIV/0!", "#N/A", "-", "(0.25)", "about 1.5", "15mV"]
+        for flaw in [
+            *["NaN", "-inf", "n/a", "#DIV/0!", "#N/A", "-", "(0.25)", "about 1.5", "15mV"],
+            *["########", "#¡DIV/0!", "#¡VALOR!", "#ЗНАЧ!", "#N/B", "#DIVISION/0!"],
+            *["**********", "pi", "-pi", "--"],
+        ]
         for line, contents in [(1, f"{flaw}\n2\n3\n"), (2, f"1\n{flaw}\n3\n"), (3, f"1\n2\n{flaw}")]
     ],
+    ("1 #N/A 3\n", "line 1"),
+    ("x\npi/4\n0.3\n", "line 2"),
+    ("x,note\n,missing\n0.2,ok\n", "line 2"),
+    (b"\xbd\n2\n3", "line 1 is not UTF-8"),
+    ("1\n2 # °C\n".encode("cp1252"), "line 2 is not UTF-8.*code page"),
+    *[("1\n2\n".encode(encoding), "UTF-16") for encoding in ["utf-16", "utf-16-le"]],
     ("", "no numbers"),
     ("power,coefficient\n", "no numbers"),
     (b"PK\x03\x04\x14\x00\x00\x00", "not a text file"),
@@ -138,6 +164,10 @@ FLAWED = [
         ("power,coefficient\n99999999,1\n", "line 2.*limit"),
         ("Grad,coefficient\n0,1\n5,2\n", "could hold the powers"),
         ("x,value\n0.5,1\n0.7,2\n", "unclear which column"),
+        ("u^2,v^0\n1,2\n", "different names"),
+        ("basis,coefficient\n(x-1)^2,1\n(x-1)^0,2\n", "could hold the powers"),
+        ('{"power": {"0": 2}, "coefficient": {"0": 1, "1": 2}}', "same rows"),
+        ('{"n": {"0": 2, "1": 0}, "coefficient": {"0": 1, "1": 2}}', "could hold the powers"),
         ("p1 = 3\np2 = 4\n", "no 0 among them"),
         ('{"0": 1, "0": 2}', "repeated"),
         ('{"coefficients": [1, 2', "line 1 is not valid JSON"),
@@ -159,13 +189,21 @@ def test_a_flawed_file_of_points_is_refused_with_its_line(save, contents, messag
         read_points(save(contents), ["x"], exact)
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("exact", [False, True])
 @pytest.mark.parametrize(
     "contents",
     [
         "1.5,2\n3,-4\n",
         "1.5 2\n3 -4\n",
-        "first;second\n1,5;2\n3;-4\n",
+        *[
+            f"{header}\n2,1.5\n-4,3\n"
+            for header in ["y(m),x(m)", "y[m],x[m]", "y/m,x/m", "'y','x'", "# y x", "#y,x"]
+        ],
+        "# y x\n# m m\n2 1.5\n-4 3\n",
+        "id,x,y\nrun #1,1.5,2\nrun #2,3,-4 # last\n",
+        "sample #,x,y\n1,1.5,2\n2,3,-4\n",
+        "x,y,note\n1.5,2,ok\n3,-4,late; redo\n",
         "when,Y (m),x\n2024-01-02,2,1.5\n2024-01-03,-4,3\n",
         "# y x\n2 1.5\n-4 3\n",
         "[[1.5, 2], [3, -4]]",
@@ -188,6 +226,33 @@ def test_points_in_two_variables(save, contents, exact):
 def test_unclear_points_are_refused(save, contents, message):
     with pytest.raises(InputError, match=message):
         read_points(save(contents), ["x", "y"], exact=False)
+
+
+@pytest.mark.parametrize(
+    ("contents", "variables", "expected", "note"),
+    [
+        ("first;second\n1,5;2\n3;-4\n", "xy", [1.5, 2, 3, -4], "columns were read as x, y"),
+        ("# y_m x_m\n1 2\n", "xy", [1, 2], "columns were read as x, y"),
+        ("id,x\n#1,0.1\nA2,0.3\n#a3,0.5\n", "x", [0.1, 0.3, 0.5], "line 2 was read as data"),
+        ("Température (°C)\n1\n2\n", "x", [1, 2], "line 1 was read as a title"),
+        ("x,note\n0,5\n", "x", [0], "decimal comma"),
+    ],
+)
+def test_doubtful_points_get_a_note(save, contents, variables, expected, note):
+    with pytest.warns(UserWarning) as notes:
+        points = read_points(save(contents), list(variables), exact=False)
+    assert points.ravel().tolist() == expected
+    assert any(note in str(warning.message) for warning in notes)
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+def test_one_long_row_of_points(save, separator):
+    assert read_points(save(separator.join(["0.5"] * 300_000)), ["x"], False).sum() == 150_000
+
+
+def test_a_message_quotes_numpy_text_plainly():
+    with pytest.raises(InputError, match=r"^'pi/4' is not a number"):
+        read_number(np.str_("pi/4"))
 
 
 def test_one_row_under_other_names_is_not_a_row_of_points(save):
@@ -218,6 +283,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @settings(max_examples=400, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.one_of(st.lists(st.sampled_from(PIECES), max_size=16).map("".join), st.binary()))
 def test_any_file_is_read_or_refused_by_our_own_error(save, contents):

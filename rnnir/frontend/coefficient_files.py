@@ -17,13 +17,15 @@ from rnnir.frontend.labels import (
     is_column_name,
     is_label,
 )
+from rnnir.frontend.lines import decode, uncommented
 from rnnir.frontend.lists import (
     Reading,
+    comma_notes,
     from_coefficients,
     read_typed_list,
     require_coefficient_count,
 )
-from rnnir.frontend.tables import Row, Table, decode, uncommented
+from rnnir.frontend.tables import Row, Table
 from rnnir.ir import InputError, Q
 
 _OTHER_BASIS = re.compile(r"chebyshev|legendre|hermite|laguerre|bernstein", re.IGNORECASE)
@@ -40,15 +42,15 @@ def read_coefficient_file(path: PathLike, order: str) -> Reading:
         if re.match(r'\s*(?:\{\s*["}]|\[\s*[\[{])', bare):
             return read_json(text, order)
         reading = read_typed_list(bare, order) if re.search(r"[\]})];?$", bare.rstrip()) else None
-        reading = reading or _from_table(Table(text, is_column_name), order)
+        reading = reading or _from_table(Table(text, is_column_name, limits.MAX_TERMS), order)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    notes = list(reading.notes)
+    notes = []
     if basis := _OTHER_BASIS.search(text):
         notes.append(f"{path} says {basis[0]!r}, but was read as coefficients of powers of x")
     if order == "lowest-first" and (words := _OTHER_ORDER.search(text)):
         notes.append(f"{path} says {words[0]!r}, but the order of a plain list is lowest-first")
-    return replace(reading, notes=tuple(notes))
+    return replace(reading, notes=(*notes, *reading.notes))
 
 
 def _from_table(table: Table, order: str) -> Reading:
@@ -65,18 +67,23 @@ def _from_table(table: Table, order: str) -> Reading:
         if not powers and len(columns) > 1 and any(is_label(row.cells[columns[0]]) for row in rows):
             powers = columns[:1]
         reading = _from_columns(table, rows, powers[0] if powers else None, order)
-    skipped = [row for row in table.titles[-1:] if re.search(r"\d", "".join(row.cells))]
-    return replace(reading, notes=tuple(f"line {row.line} was read as a title" for row in skipped))
+    return replace(reading, notes=tuple(table.notes))
 
 
 def _from_row(table: Table, row: Row, order: str) -> Reading:
     labels = [table.name(column) for column in table.columns]
     if not table.header:
         table.require_several_values(row)
+    if table.separator == "," and '"' not in row.text:
+        table.notes.extend(comma_notes(row.text))
     has_label = COEFFICIENT_NAME.fullmatch(row.cells[0])
     values = _numbers(table, ((row, c) for c in range(bool(has_label), table.columns.stop)))
     if table.header and any(map(is_label, labels)) and len(labels) == len(values):
         return from_labels([(f"line {table.header.line}", label) for label in labels], values)
+    if table.header and all(labels):
+        table.notes.append(
+            f"line {table.header.line} states no powers, so the row was read {order}"
+        )
     return from_coefficients(values, order)
 
 
@@ -105,6 +112,7 @@ def _from_columns(table: Table, rows: list[Row], power: int | None, order: str) 
         )
     (column,) = candidates or others
     values = _numbers(table, ((row, column) for row in rows))
+    table.note_split_numbers([column] if power is None else [column, power])
     if power is not None:
         labels = [(f"line {row.line:,}", row.cells[power]) for row in rows]
         return from_labels(labels, values, may_skip_0=bool(POWER_NAME.fullmatch(table.name(power))))

@@ -14,6 +14,7 @@ from rnnir.frontend.labels import (
     from_labels,
     is_label,
 )
+from rnnir.frontend.lines import uncommented
 from rnnir.frontend.lists import (
     ORDERS,
     Reading,
@@ -22,7 +23,6 @@ from rnnir.frontend.lists import (
 )
 from rnnir.frontend.numerals import is_number_text
 from rnnir.frontend.spelling import quoted
-from rnnir.frontend.tables import uncommented
 from rnnir.ir import InputError
 from rnnir.ir.errors import require_choice
 
@@ -58,7 +58,15 @@ def read_json(text: str, order: str) -> Reading:
     data = load_json(text)
     if not isinstance(data, dict) or all(is_number_text(key) or is_label(key) for key in data):
         return _json_coefficients(data, order)
+    data = _with_columns_as_lists(data)
     coefficients = _field(data, COEFFICIENT_NAME, "coefficients")
+    unread = [
+        key
+        for key, value in data.items()
+        if value is not coefficients
+        and key not in ("order", "domain", "basis")
+        and not POWER_NAME.fullmatch(key)
+    ]
     if "window" in data or data.get("basis", "power") not in ("power", "monomial"):
         raise InputError("only powers of x are read from JSON: pass a numpy series from Python")
     if not is_number_text(str(data.get("order", 0))):  # "order": 3 states the degree
@@ -67,7 +75,29 @@ def read_json(text: str, order: str) -> Reading:
     if isinstance(coefficients, list) and (powers := _listed_powers(data, coefficients)):
         coefficients = [{"power": n, "c": c} for n, c in zip(powers, coefficients, strict=True)]
     domain = read_interval(data["domain"]) if "domain" in data else None
-    return replace(_json_coefficients(coefficients, order), domain=domain)
+    notes = (f"these keys of the JSON were ignored: {quoted(unread)}",) if unread else ()
+    return replace(_json_coefficients(coefficients, order), domain=domain, notes=notes)
+
+
+def _with_columns_as_lists(data: dict[str, Any]) -> dict[str, Any]:
+    """pandas writes each column as an object whose keys number the rows, and are no powers."""
+    coefficients = _field(data, COEFFICIENT_NAME, "coefficients")
+    is_column = isinstance(coefficients, dict)
+    columns = {
+        key: [value[row] for row in coefficients]
+        for key, value in data.items()
+        if is_column and isinstance(value, dict) and value.keys() == coefficients.keys()
+    }
+    stated = [key for key in data if POWER_NAME.fullmatch(key)]
+    for key in stated:
+        is_unmatched = isinstance(data[key], dict) or (is_column and isinstance(data[key], list))
+        if is_unmatched and key not in columns:
+            raise InputError(f"{quoted(key)} and the coefficients must have the same rows")
+    others = [column for key, column in columns.items() if data[key] is not coefficients]
+    has_powers = columns.keys() & stated or any(
+        all(could_be_power(str(n)) for n in column) for column in others
+    )
+    return data | columns if has_powers else data
 
 
 def _listed_powers(data: dict[str, Any], coefficients: list[Any]) -> list[Any] | None:

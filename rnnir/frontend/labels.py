@@ -3,10 +3,7 @@
 import re
 
 from rnnir.frontend import limits
-from rnnir.frontend.lists import (
-    Reading,
-    from_powers,
-)
+from rnnir.frontend.lists import Reading, from_powers
 from rnnir.frontend.numerals import is_number_text, read_number
 from rnnir.frontend.spelling import ON_THE_LINE, SUBSCRIPTS, SUPERSCRIPTS, quoted
 from rnnir.ir import InputError, Q
@@ -17,11 +14,14 @@ COEFFICIENT_NAME = re.compile(
 POWER_NAME = re.compile(r"(?:powers?|pow|degrees?|deg|exponents?|exp)(?: of \w)?", re.IGNORECASE)
 INDEX_NAME = re.compile(r"[nkij]|index|order|terms?|names?", re.IGNORECASE)  # may also count from 1
 _TERM_LABEL = re.compile(
-    rf"(?P<constant>const(?:ant)?|\(?intercept\)?)|[xt](?:(?:\^|\*\*)(?P<power>\d{{1,9}})"
-    rf"|(?P<raised>[{SUPERSCRIPTS[:10]}]{{1,9}}))?",
+    r"(?P<constant>const(?:ant)?|\(?intercept\)?)|[xt]"
+    r"|(?P<stem>[^\W\d_]{1,20}?)(?:(?:\^|\*\*)\{?(?P<power>\d{1,9})\}?"
+    rf"|(?P<raised>[{SUPERSCRIPTS[:10]}]{{1,9}}))",
     re.IGNORECASE,
 )
-_INDEXED_LABEL = re.compile(rf"[A-Za-z][_(\[]?([0-9{SUBSCRIPTS}]{{1,9}})[)\]]?:?")
+_INDEXED_LABEL = re.compile(
+    rf"(?P<stem>[^\W\d_]{{1,20}}?)[_(\[]?(?P<power>[0-9{SUBSCRIPTS}]{{1,9}})[)\]]?:?"
+)
 
 
 def is_column_name(cell: str) -> bool:
@@ -34,16 +34,24 @@ def is_label(cell: str) -> bool:
 
 
 def could_be_power(cell: str) -> bool:
-    return is_label(cell) or re.fullmatch(r"[0-9]+(?:[.,]0*)?", cell) is not None
+    has_exponent = re.search(rf"\^|\*\*|[{SUPERSCRIPTS}]", cell)
+    return is_label(cell) or bool(has_exponent or re.fullmatch(r"[0-9]+(?:[.,]0*)?", cell))
 
 
 def from_labels(labels: list[tuple[str, str]], values: list[Q], may_skip_0: bool = True) -> Reading:
     """Each label is a place, and what stands there for the power: 2, x^2 or c2."""
     coefficients: dict[int, Q] = {}
     has_terms = any(_TERM_LABEL.fullmatch(label) for _, label in labels)
+    stems = [stem for _, label in labels if (stem := _stem(label))]
+    unwritten = {**dict.fromkeys(stems[:1], 1), "1": 0} if has_terms else {}  # u^1 and u^0
     for (place, label), value in zip(labels, values, strict=True):
+        if _stem(label) not in ("", *stems[:1]):
+            raise InputError(
+                f"{place}: {quoted(label)} and {quoted(stems[0])} are different names: "
+                "give the powers of one variable"
+            )
         try:
-            power = 0 if has_terms and label == "1" else _power(label)
+            power = unwritten[label] if label in unwritten else _power(label)
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         if power in coefficients:
@@ -58,13 +66,19 @@ def from_labels(labels: list[tuple[str, str]], values: list[Q], may_skip_0: bool
     return from_powers(coefficients)
 
 
+def _stem(label: str) -> str:
+    """The u of u^2, or the beta of beta2."""
+    match = _TERM_LABEL.fullmatch(label) or _INDEXED_LABEL.fullmatch(label)
+    return (match and match["stem"]) or ""
+
+
 def _power(label: str) -> int:
     text = label
     if term := _TERM_LABEL.fullmatch(text):
         written = term["power"] or term["raised"] or "1"
         text = "0" if term["constant"] else written.translate(ON_THE_LINE)
     elif indexed := _INDEXED_LABEL.fullmatch(text):
-        text = indexed[1].translate(ON_THE_LINE)
+        text = indexed["power"].translate(ON_THE_LINE)
     text = re.sub(",0{1,2}$", "", text)
     power = read_number(text) if is_number_text(text) else Q(-1)
     if power < 0 or power.denominator != 1:

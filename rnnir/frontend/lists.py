@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rnnir.frontend import limits
 from rnnir.frontend.numerals import is_number_text, read_number
@@ -91,7 +91,11 @@ def read_typed_list(text: str, order: str) -> Reading | None:
     if entries is None:
         return None
     reading = from_coefficients(read_coefficients(entries), order)
+    return replace(reading, notes=comma_notes(text))
+
+
+def comma_notes(text: str) -> tuple[str, ...]:
+    """The note for a row such as 1,5, 2,5, whose commas are of two kinds."""
     if re.search(r"\d,\d", text) and ", " in text:
-        note = "every comma was read as a separator, and none as a decimal comma"
-        return Reading(reading.polynomial, notes=(note,), is_nameless=True)
-    return reading
+        return ("every comma was read as a separator, and none as a decimal comma",)
+    return ()

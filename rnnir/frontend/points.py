@@ -6,6 +6,7 @@ import json
 import math
 import re
 import sys
+import warnings
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -14,15 +15,18 @@ from typing import TYPE_CHECKING, Any
 from rnnir import progress
 from rnnir.files import PathLike, read_bytes
 from rnnir.frontend import limits
+from rnnir.frontend.lines import decode
 from rnnir.frontend.lists import typed_list
 from rnnir.frontend.numerals import read_number
 from rnnir.frontend.spelling import quoted
-from rnnir.frontend.tables import Row, Table, decode
+from rnnir.frontend.tables import Row, Table
 from rnnir.ir import InputError, Q
 from rnnir.ir.rational import show, to_float
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+_WITH_UNIT = re.compile(r"(?P<name>.+?) ?(?:[(\[]|/ ?)(?P<unit>[^\d)\]][^)\]]{0,20})[)\]]?")
 
 
 def read_points(path: PathLike, variables: Sequence[str], exact: bool) -> NDArray[Any]:
@@ -30,6 +34,8 @@ def read_points(path: PathLike, variables: Sequence[str], exact: bool) -> NDArra
     import numpy as np
 
     is_piped = str(path) == "-"
+    name = "standard input" if is_piped else path
+    notes: list[str] = []
     if is_piped:
         contents = sys.stdin.buffer.read(limits.MAX_POINTS_BYTES + 1)
     else:
@@ -41,7 +47,7 @@ def read_points(path: PathLike, variables: Sequence[str], exact: bool) -> NDArra
         marks = max(map(text.count, "\n,;"))
         limits.require_within(limits.MAX_POINT_VALUES, marks, "it has {} lines or separators")
         with progress.task("reading points"):
-            values = islice(_values(text, variables, exact), limits.MAX_POINT_VALUES + 1)
+            values = islice(_values(text, variables, exact, notes), limits.MAX_POINT_VALUES + 1)
             if exact:
                 points = np.array(list(map(limits.DigitCount().add, values)), dtype=object)
             else:
@@ -50,17 +56,18 @@ def read_points(path: PathLike, variables: Sequence[str], exact: bool) -> NDArra
         if not points.size:
             raise InputError("there are no numbers in it")
     except InputError as error:
-        raise InputError(f"{'standard input' if is_piped else path}: {error}") from None
+        raise InputError(f"{name}: {error}") from None
+    for note in notes:
+        warnings.warn(f"{name}: {note}", stacklevel=2)
     return points.reshape(-1, len(variables))
 
 
-def _values(text: str, variables: Sequence[str], exact: bool) -> Iterable[Any]:
-    """The coordinates of all points, one after the other."""
+def _values(text: str, variables: Sequence[str], exact: bool, notes: list[str]) -> Iterable[Any]:
+    """The coordinates of all points, one after the other. What is doubtful is added to `notes`."""
     if re.match(r"\s*\[", text) and text.rstrip().endswith("]"):
         numbers = map(read_number, _listed(text, len(variables)))
         return numbers if exact else map(_as_float, numbers)
-    folded = {name.casefold() for name in variables}
-    table = Table(text, lambda cell: cell.casefold() in folded)
+    table = Table(text, lambda cell: bool(_variable(cell, variables)), limits.MAX_POINT_VALUES)
     first_rows = list(islice(table.rows(), 2))
     has_names = table.header or any(
         len(row.cells) > 1 for row in table.titles[-1:] if table.separator
@@ -70,6 +77,8 @@ def _values(text: str, variables: Sequence[str], exact: bool) -> Iterable[Any]:
         columns = list(table.columns)
     else:
         columns = _columns(table, first_rows[0], variables)
+        table.note_split_numbers(columns)
+    notes.extend(table.notes)
     if exact:
         return (table.number(row, column) for row in table.rows() for column in columns)
     return _floats(table, columns)
@@ -95,14 +104,11 @@ def _listed(text: str, width: int) -> Iterable[object]:
 
 def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
     """The column of each variable: by its name in the header, or else by its place."""
+    headings = {c: table.header.cells[c] for c in table.columns} if table.header else {}
     named = {}
     for variable in variables:
-        found = [c for c in table.columns if table.name(c) == variable]
-        found = found or [
-            c
-            for c in table.columns
-            if table.name(c).casefold() == variable.casefold() and table.name(c) not in variables
-        ]
+        found = [c for c, heading in headings.items() if heading == variable]
+        found = found or [c for c in headings if _variable(headings[c], variables) == variable]
         if len(found) > 1:
             raise InputError(f"several columns are named {quoted(variable)}")
         if found:
@@ -111,6 +117,11 @@ def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
         return list(named.values())
     in_place = dict(zip(variables, table.columns, strict=False))
     if len(table.columns) == len(variables) and named.items() <= in_place.items():
+        if len(variables) > 1 and not table.starts_with_data:
+            listing = ", ".join(variables)
+            table.notes.append(
+                f"no header names every variable: the columns were read as {listing}"
+            )
         return list(table.columns)
     if len(variables) == 1:
         table.require_several_values(first)
@@ -118,6 +129,21 @@ def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
         f"line {first.line:,}: it is unclear which columns to read: "
         f"give one column for each of {', '.join(variables)}, or name them all in a header"
     )
+
+
+def _variable(heading: str, variables: Sequence[str]) -> str | None:
+    """The variable that a heading names: x, X, 'x', x(m), x [m] or x/m."""
+    spellings = [heading, heading.strip("'\"`# ")]
+    if (match := _WITH_UNIT.fullmatch(spellings[-1])) and not (
+        "/" in heading and match["unit"] in variables  # x/y is a quotient
+    ):
+        spellings.append(match["name"])
+    for spelling in spellings:
+        found = [name for name in variables if name == spelling]
+        found = found or [name for name in variables if name.casefold() == spelling.casefold()]
+        if len(found) == 1:
+            return found[0]
+    return None
 
 
 def _floats(table: Table, columns: list[int]) -> Iterator[float]:

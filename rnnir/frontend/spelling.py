@@ -45,7 +45,7 @@ def shortened(text: str) -> str:
 def quoted(value: object) -> str:
     """A repr that is short enough for a message."""
     if isinstance(value, str):
-        return repr(shortened(value))
+        return repr(shortened(str(value)))  # numpy's strings have a repr of their own
     try:
         return reprlib.repr(value)
     except ValueError:  # Python declines to print very long integers

@@ -1,23 +1,20 @@
 """Tables of numbers as spreadsheets and scripts save them, for coefficients and for points."""
 
 import csv
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from rnnir.frontend import limits
+from rnnir.frontend.functions import function_named
+from rnnir.frontend.lines import find_separator, numbered_lines
 from rnnir.frontend.numerals import NOT_FINITE, is_number_text, read_number
 from rnnir.frontend.spelling import plain, quoted
 from rnnir.ir import InputError, Q
 
 _SAMPLE_LINES = 500
-_SPREADSHEET_ERROR = r"#[A-ZÄÜ][A-ZÄÜ/0]{2,8}[!?]|#N/?[AVD]\b"
-_COMMENT = re.compile(
-    rf"(?:^|(?<=\s))(?:(?!{_SPREADSHEET_ERROR})#|//|!|%(?=\s*\w))|^\s*(?:%|```|sep=.$)"
-)
 _MISSING = re.compile(
     rf"{NOT_FINITE.pattern}|n/?a|n\.a\.|null|none|missing|\?+|#.*|err:\d+", re.IGNORECASE
 )
@@ -25,6 +22,8 @@ _STARTS_AS_NUMBER = re.compile(r"(?!.*[^\W\d]{2})[^\w]*\d.*")
 _NUMBER_WITH_A_WORD = re.compile(r"\D{0,12}\d+[.,]\d+(?:[eE][-+]?\d+)?\D{0,6}")
 _LEADING_DIGIT = re.compile(r"[-+−]?[.,]?\d")
 _UNIT = re.compile(r"\s[(\[][^()\[\]]{0,20}[)\]]")
+_UNIT_CELL = re.compile(r"[(\[].*[)\]]|-|%|°?[^\W\d]{1,3}(?:/[^\W\d]{1,3})?")
+_RULE = re.compile(r"(?=.*[-=_]{3})[-=_+:|,;\s]+")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '’])\d{3}(?:\1\d{3})*(?:\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '’])\d{3}(?:\1\d{3})*(?:,\d*)?"),
@@ -39,38 +38,51 @@ class Row(NamedTuple):
     text: str
 
 
-def decode(contents: bytes) -> str:
-    """The text, with one kind of line end. A byte that is no character can be in no number."""
-    text = contents.decode(json.detect_encoding(contents), errors="replace")
-    if "\0" in text:
-        raise InputError("this is not a text file: save it as CSV")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def uncommented(line: str) -> str:
-    comment = _COMMENT.search(line)
-    return line[: comment.start()] if comment else line
-
-
 class Table:
-    """Titles, perhaps a header, and then rows of data. `is_name` tells a column's name."""
+    """Titles, perhaps a header, and then rows of data.
 
-    def __init__(self, text: str, is_name: Callable[[str], bool]) -> None:
-        self._text = text
-        self._has_comments = any(mark in text for mark in ("#", "%", "!", "//", "```", "sep="))
-        sample = list(islice(self._lines(), _SAMPLE_LINES))
-        self.separator = _separator([line for _, line in sample if re.search(r"\d", line)])
+    `is_name` tells a column's name. `notes` say what was skipped that could have been data.
+    """
+
+    def __init__(self, text: str, is_name: Callable[[str], bool], most_cells: int) -> None:
+        self._text, self._most_cells = text, most_cells
+        sample = list(islice(numbered_lines(text), _SAMPLE_LINES))
+        self.separator = find_separator([line for _, line in sample])
         rows = [self._split(*line) for line in sample]
         start = _first_data_row(rows)
         self._first_line = rows[start].line
-        data = [row for row in rows[start:] if any(row.cells)]
+        self._data = data = [row for row in rows[start:] if any(row.cells)]
         used = [index for row in data for index, cell in enumerate(row.cells) if cell]
         width = len(_trimmed(data[0].cells))
         self.header = self._find_header(rows[:start], width, is_name)
         self.columns = range(min(used), len(_trimmed(self.header.cells)) if self.header else width)
         after = self.header.line if self.header else 0
         self.titles = [row for row in rows[:start] if row.line > after]
-        self._check_titles()
+        self.notes = [*self._skip_titles()]
+        if marked := next((row for row in data if row.text.lstrip().startswith("#")), None):
+            self.notes.append(f"line {marked.line:,} was read as data: a comment starts with '# '")
+
+    @property
+    def starts_with_data(self) -> bool:
+        return not "".join(self._lines_above()).strip()
+
+    def note_split_numbers(self, read: Collection[int]) -> None:
+        """Say so if a number's decimals may have become a column that is not read, as in 3,5."""
+        if self.separator != ",":
+            return
+        for column in read:
+            rows = [row for row in self._data if len(row.cells) > column + 1]
+            if column + 1 in read or any("." in row.cells[column] for row in rows):
+                continue
+            for row in rows:
+                pair = row.cells[column : column + 2]
+                joined = ",".join(pair)
+                if all(pair) and _DECIMAL_COMMA.fullmatch(joined) and joined in row.text:
+                    self.notes.append(
+                        f"line {row.line:,}: {quoted(joined)} was read as two cells, "
+                        "not as a number with a decimal comma"
+                    )
+                    return
 
     def name(self, column: int) -> str:
         return _UNIT.sub("", self.header.cells[column]).strip() if self.header else ""
@@ -79,7 +91,7 @@ class Table:
         """The rows of data, each with a cell in every one of `columns`."""
         width = self.columns.stop
         gap = None
-        for line in self._lines():
+        for line in numbered_lines(self._text):
             if line[0] < self._first_line:
                 continue
             row = self._split(*line)
@@ -99,7 +111,9 @@ class Table:
         try:
             return read_number(self._with_decimal_point(row.cells[column], row))
         except InputError as error:
-            raise InputError(f"line {row.line:,}: {error}") from None
+            is_marked = row.text.lstrip().startswith("#")
+            advice = "; if the line is a comment, start it with '# '" if is_marked else ""
+            raise InputError(f"line {row.line:,}: {error}{advice}") from None
 
     def require_several_values(self, row: Row) -> None:
         """Refuse a row such as 1,5, which may just as well be one number."""
@@ -143,19 +157,15 @@ class Table:
                 return re.sub(f"[^-0-9{mark}]", "", cell).replace(",", ".")
         return cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
 
-    def _lines(self) -> Iterator[tuple[int, str]]:
-        """Each line that has more than a comment, with its number."""
-        for number, match in enumerate(re.finditer(".*\n?", self._text), 1):
-            line = match[0].rstrip("\n")
-            if self._has_comments:
-                line = uncommented(line)
-            if line and not line.isspace():
-                yield number, line
+    def _lines_above(self) -> list[str]:
+        lines = islice(re.finditer(".*\n?", self._text), self._first_line - 1)
+        return [line[0] for line in lines]
 
     def _split(self, number: int, line: str) -> Row:
-        if len(line) > limits.MAX_TOKENS:
-            separators = sum(map(line.count, self.separator or " \t"))
-            limits.require_within(limits.MAX_TOKENS, separators, f"line {number:,} has {{}} cells")
+        if len(line) > self._most_cells:
+            count = len(line.split(self.separator or None, self._most_cells))
+            what = f"line {number:,} has at least {{}} cells"
+            limits.require_within(self._most_cells, count, what)
         if '"' in line:
             cells = _split_quoted(number, line, self.separator or " ")
         elif self.separator:
@@ -170,37 +180,64 @@ class Table:
         self, above: list[Row], width: int, is_name: Callable[[str], bool]
     ) -> Row | None:
         """The lowest row that names a column. numpy.savetxt writes it as a comment."""
-        previous = self._first_line - 1
-        lines = islice(re.finditer(".*\n?", self._text), max(previous - 1, 0), previous)
-        comments = [
-            self._split(previous, line[0].strip("#% \n")) for line in lines if line[0][0] in "#%"
-        ]
-        for row in [*reversed(above), *comments]:
+        for row in [*reversed(above), *self._comments_above()]:
             cells = _trimmed(row.cells)
             names = [is_name(_UNIT.sub("", cell).strip()) for cell in cells if cell]
-            fits = len(cells) == width or (len(cells) > width and self.separator and row in above)
-            if (fits and any(names)) or (len(names) > 1 and all(names)):
+            is_row = row in above
+            fits = len(cells) == width or (len(cells) > width and self.separator and is_row)
+            is_near = is_row or row.line == self._first_line - 1
+            if (fits and is_near and any(names)) or (len(names) > 1 and all(names)):
                 return row
         return None
 
-    def _check_titles(self) -> None:
-        """Refuse a first row of data that a flaw has made look like a title."""
-        if not self.titles:
-            return
-        last = self.titles[-1]
-        if not any(last.cells):
-            if self.columns.stop == 1 and not any(any(row.cells) for row in self.titles):
-                raise _empty_cell(last)
-            return
-        written = last.text.strip(self.separator + ' "')
-        is_as_wide = len(_trimmed(last.cells)) == self.columns.stop
-        has_number = (self.header or is_as_wide) and any(map(_LEADING_DIGIT.match, last.cells))
-        is_adjacent = last.line == self._first_line - 1
-        if has_number or (is_adjacent and _NUMBER_WITH_A_WORD.fullmatch(written)):
-            raise InputError(
-                f"line {last.line:,}: {quoted(written)} could be a title or data: "
-                "start a title with #, or leave only the numbers"
-            )
+    def _comments_above(self) -> Iterator[Row]:
+        """The comments that touch the data, lowest first. Spaces may separate their names."""
+        lines = list(enumerate(self._lines_above(), 1))[-_SAMPLE_LINES:]
+        for number, line in takewhile(lambda pair: pair[1][0] in "#%", reversed(lines)):
+            row = self._split(number, line.strip("#% \n"))
+            yield row
+            if self.separator and len(row.cells) == 1:
+                yield row._replace(cells=_UNIT.sub("", row.text).split())
+
+    def _skip_titles(self) -> Iterator[str]:
+        """Notes on the rows passed over. One that may be damaged data is refused."""
+        written = [row for row in self.titles if any(row.cells)]
+        if self.titles and not written and self.columns.stop == 1 and not self.header:
+            raise _empty_cell(self.titles[-1])
+        if self.header and len(self.columns) == 1 and len(written) < len(self.titles):
+            raise _empty_cell(next(row for row in self.titles if not any(row.cells)))
+        for row in written:
+            if _RULE.fullmatch(row.text) and (self.header or row is not written[0]):
+                continue
+            text = quoted(row.text.strip(self.separator + ' "'))
+            if self.header and not self._is_units(row):
+                raise InputError(
+                    f"line {row.line:,}: {text} stands below the header, but is not a row of "
+                    "numbers: correct it, or start it with '# '"
+                )
+            if not self.header and row is written[-1] and self._could_be_data(row):
+                raise InputError(
+                    f"line {row.line:,}: {text} could be a title or data: "
+                    "start a title with '# ', or leave only the numbers"
+                )
+            yield f"line {row.line:,} was read as {'units' if self.header else 'a title'}: {text}"
+
+    def _is_units(self, row: Row) -> bool:
+        cells = row.cells[self.columns.start : self.columns.stop]
+        is_short = all(_UNIT_CELL.fullmatch(cell) for cell in cells if cell)
+        return is_short and len(cells) == len(self.columns) and not any(map(_is_constant, cells))
+
+    def _could_be_data(self, row: Row) -> bool:
+        """Whether the last title is more like a number, or what has become of one."""
+        cells = _trimmed(row.cells)
+        if len(cells) == self.columns.stop and any(
+            _LEADING_DIGIT.match(cell) or _is_constant(cell) for cell in cells
+        ):
+            return True
+        text = row.text.strip(self.separator + ' "')
+        is_wordless = not any(map(str.isalpha, text)) and not _RULE.fullmatch(text)
+        is_adjacent = row.line == self._first_line - 1
+        return is_adjacent and (is_wordless or bool(_NUMBER_WITH_A_WORD.fullmatch(text)))
 
     def _check_width(self, row: Row) -> None:
         count, width = len(_trimmed(row.cells)), self.columns.stop
@@ -211,14 +248,17 @@ class Table:
             return
         raise InputError(
             f"line {row.line:,} ends in column {count:,}, and the table in column {width:,}: "
-            "give every row the same cells, and start other text with #"
+            "give every row the same cells, and start other text with '# '"
         )
 
 
-def _separator(lines: list[str]) -> str:
-    """That of the last line, as titles come first. Empty for runs of spaces."""
-    last = re.sub('"[^"]*"', "", lines[-1]) if lines else ""
-    return next((mark[0] for mark in (";", ",\t", "\t", "|", ",") if mark in last), "")
+def _is_constant(cell: str) -> bool:
+    """Whether a cell starts as pi, -e/2 or sqrt(2) do."""
+    word = re.match(r"[-+]?(\w+)(\(?)", plain(cell).replace("π", "pi"))
+    if word is None:
+        return False
+    name = function_named(word[1])
+    return name == "pi" or word[1] == "e" or bool(name and word[2])
 
 
 def _split_quoted(number: int, line: str, separator: str) -> list[str]:
@@ -247,7 +287,18 @@ def _first_data_row(rows: list[Row]) -> int:
             for cell in cells
         )
 
-    return next(index for index, row in enumerate(rows) if is_data(row))
+    start = next(index for index, row in enumerate(rows) if is_data(row))
+    if rows[start].cells[0] == "1":  # perhaps the last of the labels x^2, x and 1
+        while start and _continues_upwards(rows[start], rows[start - 1]):
+            start -= 1
+    return start
+
+
+def _continues_upwards(row: Row, above: Row) -> bool:
+    """Whether the row above has a number in the same column."""
+    if above.line != row.line - 1 or len(above.cells) != len(row.cells):
+        return False
+    return any(all(map(is_number_text, pair)) for pair in zip(row.cells, above.cells, strict=True))
 
 
 def _unless_number(unit: re.Match[str]) -> str:
