@@ -56,11 +56,13 @@ def approximate(
     fitter = Fitter(target, span)
     x = span.grid(_ROUNDING_SAMPLES)
 
+    net: Network | None = None
     rounding = 0.0
     while True:  # each further round has less room, and so a higher degree
         fit = fitter.least_degree((tolerance - rounding) / _FIT_MARGIN)
         if fit.error * _FIT_MARGIN + rounding > tolerance:
-            raise _unreachable(target, interval, tolerance, fit, rounding)
+            cause = _network_cause(net, rounding) if net else _fit_cause(fitter, fit, target)
+            raise _unreachable(target, interval, tolerance, fit, rounding, cause)
         net = compile(
             Chebyshev(fit.series, domain=np.array([interval.lo, interval.hi], dtype=object)),
             {target.variable: interval},
@@ -74,7 +76,8 @@ def approximate(
         if fit.error * _FIT_MARGIN + rounding <= tolerance:
             break
         if not rounding < tolerance:
-            raise _unreachable(target, interval, tolerance, fit, rounding)
+            cause = _network_cause(net, rounding)
+            raise _unreachable(target, interval, tolerance, fit, rounding, cause)
 
     graph = net.graph.with_attributes(
         function=target.name, fit_error=repr(fit.error), fit_tolerance=repr(tolerance)
@@ -92,23 +95,35 @@ def _read_domain(domain: Any) -> tuple[list[str], Interval]:
     return list(named), named.popitem()[1]
 
 
+def _fit_cause(fitter: Fitter, fit: Fit, target: Target) -> str:
+    if fitter.is_at_rounding_level(fit):
+        return (
+            f"That is the rounding floor of float64 for {target.variable} and the function's "
+            "values. Loosen the tolerance"
+        )
+    return (
+        f"The error is largest near {target.variable} = {fit.worst_point:.6g}, and degrees up "
+        f"to {MAX_FIT_DEGREE:,} were tried. Loosen the tolerance, or choose a domain without "
+        "poles, jumps and kinks"
+    )
+
+
+def _network_cause(net: Network, rounding: float) -> str:
+    in_use = {
+        "float64": net.dtype == "float64",
+        "the staged strategy": net.strategy == "staged",
+    }
+    remedies = " and ".join(remedy for remedy, is_used in in_use.items() if not is_used)
+    return (
+        f"That counts {_ROUNDING_MARGIN} times the network's sampled rounding floor of "
+        f"{rounding / _ROUNDING_MARGIN:.2g}. Loosen the tolerance"
+        + (f", or use {remedies}" if remedies else "")
+    )
+
+
 def _unreachable(
-    target: Target, interval: Interval, tolerance: float, fit: Fit, rounding: float
+    target: Target, interval: Interval, tolerance: float, fit: Fit, rounding: float, cause: str
 ) -> InputError:
-    if rounding:
-        cause = (
-            f"That counts {_ROUNDING_MARGIN} times the network's sampled rounding floor of "
-            f"{rounding / _ROUNDING_MARGIN:.2g}. Loosen the tolerance, or use float64 and the "
-            "staged strategy"
-        )
-    elif fit.is_at_rounding_level:
-        cause = "That is the rounding floor of float64 for the fit alone. Loosen the tolerance"
-    else:
-        cause = (
-            f"The error is largest near {target.variable} = {fit.worst_point:.6g}, and degrees up "
-            f"to {MAX_FIT_DEGREE:,} were tried. Loosen the tolerance, or choose a domain without "
-            "poles, jumps and kinks"
-        )
     return InputError(
         f"cannot approximate {shortened(target.name)} on {interval} to {tolerance:g}: the best "
         f"accuracy reached is {fit.error * _FIT_MARGIN + rounding:.2g}, at degree {fit.degree}. "

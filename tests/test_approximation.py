@@ -73,6 +73,17 @@ def test_the_degree_is_the_least_and_the_fit_error_is_right(f, domain, tol):
     assert net.fit_error == pytest.approx(errors[least], rel=1e-3)
 
 
+@pytest.mark.parametrize(("kink", "tol"), [(0.02, 5e-3), (0.3, 1e-2), (-0.71, 4e-3)])
+def test_the_degree_is_the_least_where_the_error_rises_and_falls(kink, tol):
+    x = np.append(np.linspace(-1, 1, 4001), kink)
+
+    def error(degree):
+        return np.abs(Chebyshev.interpolate(lambda u: abs(u - kink), degree)(x) - abs(x - kink))
+
+    least = next(n for n in range(200) if error(n).max() * (1 + 1 / 64) <= tol)
+    assert rnnir.approximate(f"abs(x - {kink})", tol=tol).polynomial.degree == least
+
+
 def test_the_fit_leaves_room_for_rounding():
     alone = rnnir.approximate(np.exp, tol=1e-4, dtype="float32")
     tol = 1.02 * alone.fit_error
@@ -125,7 +136,20 @@ def test_an_unreachable_tolerance_gives_the_best_accuracy(f, tol, at_least, at_m
         (3, {}, "text.*or a callable"),
         ("sin(x y)", {}, "one variable"),
         ("sin(t)", {"domain": {"x": (0, 1)}}, "one variable"),
-        ("sin 2x", {}, r"write sin\(\.\.\.\)"),
+        *[
+            (text, {}, r"write sin\(\.\.\.\)")
+            for text in ["sin 2x", r"\sin 2\pi x", "sin 2*x", r"\sin \pi*x", r"\sin 2\sqrt{x}"]
+        ],
+        *[
+            (text, {}, r"ambiguous.*\^\(")
+            for text in ["e^2(x+1)", "2^2x", "10^0.1x", "-e^-2x", "e^2 x", r"e^2\pi x"]
+        ],
+        *[(f, {"domain": (0, 710)}, "overflows float64") for f in ["exp(x)", np.exp, math.exp]],
+        ("exp(x)", {"tol": 1e-15}, "rounding floor.*Loosen the tolerance$"),
+        ("exp(x)", {"tol": 1e-9, "dtype": "float32"}, "or use float64$"),
+        ("sin(x)", {"domain": (1000, 1001), "tol": 1e-15}, "rounding floor"),
+        ("sin(x)", {"domain": (1e9, 1e9 + 1), "tol": 1e-10}, "rounding floor"),
+        ("abs(x - 1000.3)", {"domain": (1000, 1001)}, "kinks"),
         ("e^2x", {}, r"e\^\(2\*x\)"),
         ("sin^-1(x)", {}, "character"),
         ("x", {"tol": 0}, "positive"),
@@ -154,6 +178,8 @@ def test_a_sympy_expression():
     t = sympy.Symbol("t")
     net = rnnir.approximate(sympy.exp(-t) * sympy.pi, {t: (0, 2)}, 1e-9)
     assert net(1) == pytest.approx(math.pi / math.e, abs=1e-9)
+    with pytest.raises(rnnir.InputError, match=r"O\(\.\.\.\).*removeO\(\)"):
+        rnnir.compile(sympy.series(sympy.exp(t), t, 0, 3))
 
 
 def test_every_function_has_its_usual_value():
@@ -171,6 +197,8 @@ def test_every_function_has_its_usual_value():
         r"np.exp(x) \sqrt{2\pi} \log_{10}(x)": math.exp(x) * math.tau**0.5 * math.log10(x),
         "2|x - |x - 1||": 0.5,
         "sin x cos x": math.sin(x) * math.cos(x),
+        r"e^x\sin x \cdot \cos x": math.exp(x) * math.sin(x) * math.cos(x),
+        "2^3^2 x + 10⁻¹x + e^{2}x + x^2(x+1)": (512.1 + math.e**2) * x + x**2 * (x + 1),
     }
     for text, expected in known.items():
         value = as_function(parse(text, is_function=True).root)(x)

@@ -65,6 +65,9 @@ def coefficients(text, **options):
         ([1, -2, 1], [r"\left(x-1\right)^{2}", r"\bigl[x-1\bigr]^2"]),
         ([7, 3, F(1, 4)], [r"\frac{1}{4}x^{2}+3\,x+7"]),
         ([0, 512], ["2^3^2 x"]),
+        ([0, F("3.1415926535898")], ["3.141_592_653_589_8*x", "3.1415926535898_real64*x"]),
+        ([0, 3500], ["3.5 × 10³ x", "3.5 × 10^3 x", "35 × 100 x", "3.5 × 1000 x"]),
+        ([F(1, 4)], ["1 - 0.5 - 0.25", "1-0.5-0.25"]),
         ([0, F(1, 40), F(-12, 10**13)], ["t = 2.5E-02 E - 1.2E-12 E^2"]),
         ([0], ["0", "x^3 - x^3", "[0]"]),
         ([7], ["7", "7x^0", "(7)", "[7, 0, 0]"]),
@@ -135,6 +138,14 @@ def test_doubtful_text_is_read_with_a_note(text, expected, note):
         (r"\sqrt[3]{8}x", ["x^(1/3)"]),
         ("sinx", ["sin(x)"]),
         ("1.2.3x", ["ambiguous"]),
+        ("3.5 × 10−3 x + 1", ["10^-3"]),
+        ("3.5 × 103 x", ["10^3"]),
+        ("1 -0.5 -0.25", ["[1, -0.5, -0.25]"]),
+        ("1\n-2\n-3", ["[1, -2, -3]"]),
+        ("p = (1.0 -2.0 3.0)", ["[1.0, -2.0, 3.0]"]),
+        *[(text, ["ambiguous", "_"]) for text in ["0.123_4*x", "1.5_x", "2_8*x", "1.5e1_0*x"]],
+        ("np.poly1d([2,0,-5])", ["poly1d object", "order"]),
+        ("1 + x + O(x**2)", ["removeO()"]),
         *[
             (text, ["not a polynomial", "rnnir.approximate"])
             for text in ["x^-1", "x⁻¹", "x^0.5", "1/x", "sin(x)", "2^x", "√x", "|x|", "e^x"]
@@ -178,6 +189,7 @@ def test_a_refusal_points_at_the_place_and_says_what_to_write(text, phrases):
         ("[]", "no coefficients"),
         ("[1, nan]", "entry 2.*nan"),
         ("[1,, 2]", "entry 2"),
+        ("1.5\t-2.5\t-3.5", r"\[1.5, -2.5, -3.5\]"),
         ("x*y", r"several variables \(x, y\)"),
         ("xy", r"several variables \(x, y\)"),
         ("X^2 + x", "several variables"),

@@ -1,6 +1,7 @@
 """Chebyshev interpolation of a function, and the search for its worst error."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,7 +18,8 @@ from rnnir.ir import InputError, Interval, Q
 from rnnir.ir.rational import float_above, to_float
 
 _EPSILON = float(np.finfo(float).eps)
-_LOWER_DEGREES_TRIED = 8
+_ESTIMATE_MARGIN = 1 + 1 / 32
+_WITNESSES = 64
 _QUICK_SAMPLES = 2**13
 _SCOUTING_SAMPLES = 2**9
 _PEAKS_REFINED = 16
@@ -33,10 +35,6 @@ class Fit:
     @property
     def degree(self) -> int:
         return len(self.series) - 1
-
-    @property
-    def is_at_rounding_level(self) -> bool:
-        return self.error < 64 * _EPSILON * float(np.abs(self.series).max())
 
 
 class Span:
@@ -75,40 +73,67 @@ class Fitter:
 
     def least_degree(self, tolerance: float) -> Fit:
         """The fit that meets the tolerance, or else the best that was tried."""
-        fits: dict[int, Fit] = {}
-
-        def meets(degree: int) -> bool:
-            if degree not in fits:
-                fits[degree] = self._check(self._interpolant(degree), tolerance)
-            return fits[degree].error <= tolerance
-
-        doublings = [0, *(2**n for n in range(MAX_FIT_DEGREE.bit_length()))]
+        fits: list[Fit] = []
         with progress.task("fitting"), np.errstate(over="ignore", invalid="ignore"):
-            passing = next(filter(meets, doublings), None)
-            if passing is None:
-                least = min(fit.error for fit in fits.values())
-                best = next(fit for fit in fits.values() if fit.error <= 1.25 * least)
-                return self._check(best.series, math.inf)
-            failing = passing // 2
-            while passing - failing > 1:
-                middle = (passing + failing) // 2
-                failing, passing = (failing, middle) if meets(middle) else (middle, passing)
-            # The error does not fall at every degree: an even function gains at every second.
-            while lower := [*filter(meets, range(max(passing - _LOWER_DEGREES_TRIED, 0), passing))]:
-                passing = lower[0]
-        return fits[passing]
+            for degree in [0, *(2**n for n in range(MAX_FIT_DEGREE.bit_length()))]:
+                fits.append(self._check(self._interpolant(degree), tolerance))
+                if fits[-1].error <= tolerance:
+                    return next(self._lower_fits(fits[-1], tolerance), fits[-1])
+            least = min(fit.error for fit in fits)
+            best = next(fit for fit in fits if fit.error <= 1.25 * least)
+            best = self._check(best.series, math.inf)
+            if self.is_at_rounding_level(best):
+                return best
+            return next(self._lower_fits(fits[-1], tolerance), best)
+
+    def is_at_rounding_level(self, fit: Fit) -> bool:
+        """Whether rounding the function's values and arguments to float64 explains the error."""
+        span = self._span
+        with np.errstate(over="ignore", invalid="ignore"):
+            derivative = np.asarray(chebyshev.chebder(fit.series), float)
+            slopes = self.values_of(derivative, span.grid(_SCOUTING_SAMPLES))
+            of_arguments = np.abs(slopes).max() * (abs(span.centre) / span.radius)
+            return bool(fit.error < _EPSILON * (64 * np.abs(fit.series).max() + 8 * of_arguments))
 
     def values_of(self, series: Floats, x: Floats) -> Floats:
         return np.asarray(chebyshev.chebval(self._span.to_unit(x), series), float)
 
-    def _interpolate(self, degree: int) -> Floats:
-        """Through the zeros of T_(degree+1), by a cosine transform."""
+    def _lower_fits(self, known: Fit, tolerance: float) -> Iterator[Fit]:
+        """The fits of lower degree than `known` that meet the tolerance, lowest first.
+
+        Near a kink the error rises and falls with the degree, so every degree is considered. Most
+        are ruled out at a few witness points, by an estimate that needs no new samples: the
+        function is the known fit plus a small residual, which is nearly linear between samples.
+        """
+        residuals = self._y - self.values_of(known.series, self._x)
+        angles = np.arccos(np.clip(self._span.to_unit(self._x), -1, 1))
+        witnesses = np.linspace(0, len(self._x) - 1, _WITNESSES).astype(int)
+        witnesses = np.append(witnesses, np.abs(residuals).argmax())
+        orders = np.arange(known.degree)
+        basis = np.cos(np.outer(angles[witnesses], orders))
+        noise = 16 * _EPSILON * np.abs(known.series).sum()
+        for degree in range(known.degree):
+            estimate = _aliased(known.series, degree)
+            estimate += _series_through(np.interp(self._nodes(degree), self._x, residuals))
+            errors = np.abs(basis[:, : degree + 1] @ estimate - self._y[witnesses])
+            if errors.max() <= tolerance * _ESTIMATE_MARGIN + noise:
+                fit = self._check(self._interpolant(degree), tolerance)
+                if fit.error <= tolerance:
+                    yield fit
+                worst = np.abs(self._x - fit.worst_point).argmin()
+                witnesses = np.append(witnesses, worst)
+                basis = np.vstack([basis, np.cos(angles[worst] * orders)])
+
+    def _nodes(self, degree: int) -> Floats:
+        """The zeros of T_(degree+1)."""
         angles = np.pi * np.arange(degree, -degree - 1, -2) / (2 * degree + 2)
-        nodes = self._span.from_unit(np.sin(angles))
+        return self._span.from_unit(np.sin(angles))
+
+    def _interpolate(self, degree: int) -> Floats:
+        nodes = self._nodes(degree)
         y = self._target.values(nodes)
         y[~np.isfinite(y)] = self._beside(nodes[~np.isfinite(y)])
-        series: Floats = scipy.fft.dct(y / (degree + 1))
-        series[0] /= 2
+        series = _series_through(y)
         series[np.abs(series) < _EPSILON * np.abs(y).max() / 2] = 0  # noise would hide a symmetry
         return series
 
@@ -142,10 +167,13 @@ class Fitter:
         sides = np.where((sides < span.lo) | (sides > span.hi), sides[::-1], sides)
         sides = np.clip(sides, span.lo, span.hi)
         below, above = self._target.values(sides.ravel()).reshape(sides.shape)
-        if (undefined := x[~(np.isfinite(below) & np.isfinite(above))]).size:
+        if (lacking := np.flatnonzero(~(np.isfinite(below) & np.isfinite(above)))).size:
+            first = lacking[0]
+            is_undefined = np.isnan(below[first]) or np.isnan(above[first])
+            fault = "has no finite real value" if is_undefined else "overflows float64"
             raise InputError(
-                f"{shortened(self._target.name)} has no finite real value at and around "
-                f"{self._target.variable} = {undefined[0]:.17g}: choose a domain where it has"
+                f"{shortened(self._target.name)} {fault} at and around "
+                f"{self._target.variable} = {x[first]:.17g}: choose a domain that avoids this"
             )
         means: Floats = below / 2 + above / 2
         return means
@@ -160,6 +188,20 @@ class Fitter:
         steps = finest * 4.0 ** np.arange(_FINEST_BITS // 2 - 4)
         ladders: Floats = np.add.outer(centres, [0, *steps, *-steps])
         return np.clip(ladders.ravel(), span.lo, span.hi)
+
+
+def _series_through(y: Floats) -> Floats:
+    """The Chebyshev series with these values at its nodes, by a cosine transform."""
+    series: Floats = scipy.fft.dct(y / len(y))
+    series[0] /= 2
+    return series
+
+
+def _aliased(series: Floats, degree: int) -> Floats:
+    """A series' own interpolant of lower degree: at the zeros of T_n, T_(2jn±k) is (-1)^j T_k."""
+    n = degree + 1
+    j, shifted = np.divmod(np.arange(len(series)) + n, 2 * n)
+    return np.asarray(np.bincount(np.abs(shifted - n), np.where(j % 2, -series, series))[:n], float)
 
 
 def _extremes(part: Sampler, x: Floats) -> list[float]:

@@ -15,8 +15,8 @@ from collections.abc import Sequence
 
 from rnnir.frontend import limits
 from rnnir.frontend.functions import ARITIES
-from rnnir.frontend.numerals import read_number
-from rnnir.frontend.spelling import refusal, shortened
+from rnnir.frontend.numerals import is_number_text, read_number
+from rnnir.frontend.spelling import SUPERSCRIPTS, refusal, shortened
 from rnnir.frontend.syntax import Kind, Node
 from rnnir.frontend.tokens import Token
 from rnnir.ir import InputError
@@ -29,9 +29,10 @@ _OPERANDS = ("number", "variable", "call", "group", "fraction")
 class Grammar:
     """Parses the tokens of one text. `notes` says how doubtful parts were read."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, is_function: bool) -> None:
         self.notes: list[str] = []
         self._text = text
+        self._is_function = is_function
         self._digits = limits.DigitCount()
         self._ahead: list[Token] = []  # the rest of the current sum, last token first
 
@@ -97,13 +98,32 @@ class Grammar:
     def _power(self) -> Node:
         tower = [(self._next.start, self._is_negated(), self._operand())]
         while self._take("^"):
-            tower.append((self._next.start, self._is_negated(), self._operand()))
+            start, is_negated, first = self._next.start, self._is_negated(), self._next
+            tower.append((start, is_negated, self._operand()))
+            is_bare = first.kind != "group" and self._text[start] not in SUPERSCRIPTS
+            if is_bare and self._is_function:  # a polynomial's exponent can hold no variable
+                self._check_exponent_ends(tower[0][2], tower[1][0], tower[-1][2])
         result: list[Node] = []
         for start, is_negated, operand in reversed(tower):
             node = _joined("power", [operand, *result])
             minus = Node("number", value=-ONE, start=start)
             result = [_joined("product", [minus, node]) if is_negated else node]
         return result[0]
+
+    def _check_exponent_ends(self, base: Node, start: int, last: Node) -> None:
+        """Refuse 2^2x. The exponent has no brackets, and runs from `start` to the node `last`."""
+        following = self._next
+        if following.kind not in _OPERANDS or base.has_variable:
+            return
+        is_apart = " " in self._text[last.end : following.start]
+        if last.has_variable and (is_apart or _is_function(following)):  # e^x sin(x)
+            return
+        if is_apart and base.name != "e":  # 10^-3 x
+            return
+        a, b = self._source(base), self._source(following)
+        exponent = shortened(self._text[start : last.end])
+        message = f"this is ambiguous: write ({a}^{exponent})*{b}, or {a}^({exponent}*{b})"
+        raise refusal(message, self._text, base.start, following.end)
 
     def _is_negated(self) -> bool:
         is_negated = False
@@ -116,7 +136,7 @@ class Grammar:
         if self._take("fraction"):
             top, bottom = self._fraction_part(), self._fraction_part()
             return Node("product", (top, _reciprocal(bottom)), start=token.start, end=bottom.end)
-        if token.kind == "call" and ARITIES[token.text]:
+        if _is_function(token):
             return self._call(self._ahead.pop())
         return self._simple()
 
@@ -132,7 +152,7 @@ class Grammar:
             raise self._refusal(f"write {name}(x)^n for a power, or name the inverse", function)
         argument = self._next
         operands = self._ahead.pop().nodes if argument.kind == "group" else (self._simple(),)
-        if argument.kind != "group" and self._next.kind in ("^", "/", "variable", "group"):
+        if argument.kind != "group" and not self._ends_bare_argument(argument):
             message = f"it is unclear where the argument ends: write {name}(...)"
             raise self._refusal(message, function)
         if len(operands) != ARITIES[name]:
@@ -144,6 +164,13 @@ class Grammar:
         if not exponents:
             return call
         return Node("power", (call, *exponents), start=call.start, end=call.end)
+
+    def _ends_bare_argument(self, argument: Token) -> bool:
+        """An argument without brackets must end its term, but for the likes of sin x cos x."""
+        following = self._ahead[-2] if self._next.kind == "*" else self._next
+        if argument.kind == "variable" and _is_function(following):
+            return True
+        return self._next.kind not in ("^", "*", "/", *_OPERANDS)
 
     def _simple(self) -> Node:
         token = self._ahead.pop()
@@ -168,7 +195,7 @@ class Grammar:
         left, right = factors[-2:]
         a, b = self._source(left), self._source(right)
         gap = self._text[left.end : right.start]
-        if first.kind == "number" and a[-1].isdigit() and gap.isspace():
+        if first.kind == "number" and a[-1].isdigit() and is_number_text(a + b) and gap.isspace():
             readings = f"{a}*{b} for a product, {a}{b} for one number, or {a} + {b} for a sum"
         elif first.kind == "number":
             readings = f"{a}*{b} for a product, {a}^{b} for a power, or {a} + {b} for a sum"
@@ -178,8 +205,6 @@ class Grammar:
             readings = f"{a}*{b} for a product, or one fraction for a mixed number"
         elif left.kind == "variable" and re.fullmatch(r"[(\[]\d+[)\]]", self._source(first)):
             readings = f"{a}*{b} for a product, or {a}_{self._source(first)[1:-1]} for a name"
-        elif left.kind == "power" and left.operands[0].name == "e" and first.kind == "variable":
-            readings = f"({a})*{b}, or e^({self._source(left.operands[1])}*{b})"
         elif left.kind == "reciprocal":
             top = shortened(self._text[factors[0].start : factors[-3].end])
             if gap and re.fullmatch(r"[-+ ]*\d+", top) and a.isdigit():  # as Wolfram|Alpha prints
@@ -219,6 +244,10 @@ class Grammar:
 
     def _refusal(self, message: str, token: Token) -> InputError:
         return refusal(message, self._text, token.start, token.end)
+
+
+def _is_function(token: Token) -> bool:
+    return token.kind == "call" and ARITIES[token.text] > 0
 
 
 def _joined(kind: Kind, operands: list[Node]) -> Node:

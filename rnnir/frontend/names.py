@@ -93,6 +93,13 @@ def _objection(token: Token, text: str, declared: Collection[str], is_called: bo
     if prefix and prefix != "e" and word[-1] in (declared or "x"):
         meant = f"{prefix}({word[-1]})" if ARITIES[prefix] else f"{prefix}*{word[-1]}"
         return f"{word} is ambiguous: write {meant}, or name the variable {word} in the domain"
+    if is_called and word == "O":
+        return "O(...) is the remainder of a series: delete it, or use sympy's removeO()"
+    if is_called and len(word) > 1 and text.startswith("([", token.end):
+        return (
+            f"text is not run as code: pass the {word} object itself from Python, or write the "
+            "coefficients of the powers as a list such as [2, 0, -5] and state their order"
+        )
     if is_called and len(word) > 1:
         return f"unknown function {word}; if it is a variable, write {word}*(...)"
     if stem != word and not stem.endswith("_"):

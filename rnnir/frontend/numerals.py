@@ -13,14 +13,14 @@ from rnnir.ir import InputError, Q
 
 IRRATIONAL_DIGITS = 40
 
-_DIGITS = r"[0-9]+(?:_[0-9]{3})*"
+_DIGITS = r"[0-9]+(?:_[0-9]+)*"
 NUMERAL = rf"""(?:
     0[xX] (?=\.?[0-9a-fA-F]) [0-9a-fA-F]* (?:\.[0-9a-fA-F]*)? [pP][-+]?[0-9]+
   | [0-9]*[{FRACTIONS}]
   | (?: {_DIGITS} \. (?:{_DIGITS})? | \.{_DIGITS} )
     (?: `[0-9.]* )?                             # Mathematica's precision
     (?: (?:[eEdD]|\*\^) [-+]?[0-9]+ )?
-    (?: _(?:4|8|16|[A-Za-z][A-Za-z0-9_]*) )?    # Fortran's kind
+    (?: _[A-Za-z0-9_]+ )?                       # Fortran's kind
   | {_DIGITS} (?: (?:[eEdD]|\*\^) [-+]?[0-9]+ )?
 )"""
 """A number without a sign, as a pattern for re.VERBOSE."""
@@ -31,7 +31,8 @@ _NUMBER = re.compile(
       | \s*[*x]\s*10 (?P<scale> (?:\^|\*\*)[-+]?[0-9]+ | [⁺⁻]?[{SUPERSCRIPTS[:10]}]+ ) )?""",
     re.VERBOSE,
 )
-_DECORATION = re.compile(r"`[0-9.]*|_(?![0-9]{3}).*|_")
+_PRECISION_OR_KIND = re.compile(r"`[0-9.]*|_(?:[sdqw]p|real[0-9]+)$|(?<=\.)_(?:4|8|16)$")
+_IN_THREES = re.compile(r"[0-9]*(?:_[0-9]{3})*(?:\.[0-9]*(?:(?:_[0-9]{3})+(?:_[0-9]{1,2})?)?)?")
 NOT_FINITE = re.compile(r"[-+]?(?:s?nan|inf|infty|infinity|∞)", re.IGNORECASE)
 
 
@@ -98,13 +99,18 @@ def _from_text(text: str) -> Q:
 def _numeral(text: str) -> Q:
     if text[-1] in FRACTIONS:
         return _integer(text[:-1]) + Q(unicodedata.normalize("NFKC", text[-1]).replace("⁄", "/"))
-    text = _DECORATION.sub("", text).lower()
+    written, text = text, _PRECISION_OR_KIND.sub("", text.lower())
     if text.startswith("0x"):
         mantissa, _, exponent = text[2:].partition("p")
         whole, _, fraction = mantissa.partition(".")
         return _scaled(Q(int(whole + fraction, 16)), 2, _integer(exponent) - 4 * len(fraction))
     mantissa, _, exponent = text.replace("d", "e").replace("*^", "e").partition("e")
-    whole, _, fraction = mantissa.partition(".")
+    if "_" in exponent or not _IN_THREES.fullmatch(mantissa):
+        raise InputError(
+            f"{quoted(written)} is ambiguous: leave out the _ between digits, "
+            "drop a Fortran kind, and write * before a variable"
+        )
+    whole, _, fraction = mantissa.replace("_", "").partition(".")
     return _scaled(Q(whole + fraction), 10, _integer(exponent) - len(fraction))
 
 

@@ -36,9 +36,15 @@ def read_sympy(value: Any, most_nodes: int) -> Expression:
             return Node("variable", name=part.name)
         return _operation(part, tuple(operands))
 
-    root = fold(value.as_expr(), lambda part: part.args, convert)
+    root = fold(value.as_expr(), _operands, convert)
     generators = [g.name for g in getattr(value, "gens", ()) if getattr(g, "is_Symbol", False)]
     return Expression(root, tuple(dict.fromkeys([*generators, *sorted(symbols)])))
+
+
+def _operands(part: Any) -> Any:
+    if getattr(part, "is_Order", False):
+        raise InputError("this series ends in an O(...) term: drop that with .removeO()")
+    return part.args
 
 
 def _operation(part: Any, operands: tuple[Node, ...]) -> Node:

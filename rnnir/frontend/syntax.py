@@ -26,6 +26,10 @@ class Node:
     start: int = 0  # the node was written as text[start:end]
     end: int = 0
 
+    @property
+    def has_variable(self) -> bool:
+        return any(node.kind == "variable" for node in self.walk())
+
     def fold(self, combine: Callable[[Node, list[T]], T]) -> T:
         return fold(self, lambda node: node.operands, combine)
 

@@ -25,7 +25,7 @@ _WITH_POLES = ("tan", "cot", "sec", "csc", "gamma")
 
 @dataclass(frozen=True)
 class Target:
-    """`values` gives NaN or an infinity wherever the function has no finite real value."""
+    """`values` gives NaN where the function has no real value, and an infinity on overflow."""
 
     name: str
     variable: str
@@ -65,7 +65,7 @@ def _inner_parts(node: Node) -> list[Node]:
     parts = node.operands if node.kind in ("reciprocal", "power", "call") else ()
     if node.kind == "call" and node.name in _WITH_POLES:
         parts = (*parts, node)
-    return [part for part in parts if any(leaf.kind == "variable" for leaf in part.walk())]
+    return [part for part in parts if part.has_variable]
 
 
 def _shape(root: Node) -> tuple[object, ...]:
@@ -99,6 +99,8 @@ def _on_each(f: Callable[..., Any], name: str, x: Floats) -> Floats:
     def value_at(point: float) -> float:
         try:
             value = complex(f(point))
+        except OverflowError:
+            return math.inf
         except (ArithmeticError, ValueError):  # as math.log(0) and 1/0 raise
             return math.nan
         except Exception as error:
