@@ -186,3 +186,29 @@ def test_zero_outside(cell):
 def test_bad_requests(f, options, message):
     with pytest.raises(rnnir.InputError, match=message):
         narrow.approximate(f, **options)
+
+
+@pytest.mark.parametrize(("power", "tol"), [(1, 1e-4), (2, 1e-2), (4, 0.15)])
+def test_a_jump_inside_one_cell_counts_towards_the_norm(power, tol):
+    def jump(x):
+        return np.sign(x - 0.3)
+
+    net = narrow.approximate(jump, length=1, norm=power, tol=tol)
+    x = np.linspace(0.29, 0.31, 200_001).reshape(-1, 1, 1)  # a hundredth of the domain
+    error = (np.mean(np.abs(net.run(x) - jump(x)) ** power) / 100) ** (1 / power)
+    assert error <= tol
+    assert net.sampled_error == pytest.approx(error, rel=0.2)
+
+
+def test_a_jump_is_refused_in_a_norm_near_the_sup_norm():
+    with pytest.raises(rnnir.InputError, match="best error reached"):
+        narrow.approximate(lambda x: np.sign(x - 0.3), length=1, norm=100, tol=0.01)
+
+
+def test_outputs_too_far_from_zero_are_refused_for_that_reason():
+    def far(x):
+        return np.concatenate([np.sin(x), np.cos(x)], axis=2) + 1000
+
+    options = {"norm": 2, "tol": 0.05, "activation": "relu", "zero_outside": True}
+    with pytest.raises(rnnir.InputError, match="12 bits to span its range and 0"):
+        narrow.approximate(far, length=1, dy=2, **options)

@@ -117,3 +117,12 @@ def test_fitting_reports_its_progress():
     assert done["time 2, 2 neurons"] > 1
     assert done["fitting"] == 2
     assert done["building"] == 4
+
+
+def test_a_path_means_that_very_file(command, tmp_path):
+    (tmp_path / "sub").mkdir()
+    for name in ("signal", "my-targets"):
+        (tmp_path / "sub" / f"{name}.py").write_text(TARGETS)
+        assert command(f"sub/{name}.py:total --length 1")[0] == 0
+    status, _, err = command("nowhere/my_targets.py:total --length 1")
+    assert status == 2 and "No such file" in err

@@ -181,3 +181,13 @@ def test_time_dependent_weights(cell, stable, length, error):
 def test_the_printed_time_dependent_sums_refuse_long_sequences():
     with pytest.raises(rnnir.InputError, match="use stable=True"):
         narrow.time_dependent(random_mlps(1, 1, 14), stable=False)
+
+
+def test_the_printed_time_dependent_sums_refuse_weights_that_they_cannot_copy():
+    normal = np.random.default_rng(0).normal
+    mlps = [
+        narrow.MLP(normal(0, 1e4, (8, t)), normal(size=8), normal(size=(1, 8)), [0])
+        for t in range(1, 14)
+    ]
+    with pytest.raises(rnnir.InputError, match="use stable=True"):
+        narrow.time_dependent(mlps, stable=False)

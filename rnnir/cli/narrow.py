@@ -2,8 +2,11 @@
 
 import json
 import pkgutil
+import runpy
 import sys
+from operator import attrgetter
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 import typer
@@ -90,11 +93,11 @@ def _import_function(target: str) -> Any:
     module, colon, name = target.rpartition(":")
     if not (module and colon and name):
         raise InputError(f"the target must be module:function or an .npz file, not {target!r}")
-    folder = Path.cwd()
-    if module.endswith(".py"):
-        folder, module = (folder / module).parent, Path(module).stem
-    sys.path.insert(0, str(folder))
+    is_file = module.endswith(".py")
+    sys.path.insert(0, str(Path(module).resolve().parent if is_file else Path.cwd()))
     try:
-        return pkgutil.resolve_name(f"{module}:{name}")
+        if is_file:
+            return attrgetter(name)(SimpleNamespace(**runpy.run_path(module)))
+        return pkgutil.resolve_name(target)
     except Exception as error:
         raise InputError(f"cannot import {target}: {type(error).__name__}: {error}") from error

@@ -13,7 +13,7 @@ from rnnir.frontend import read_number
 from rnnir.ir import InputError
 from rnnir.ir.errors import require_integer
 from rnnir.ir.rational import show, to_float
-from rnnir.narrow import copying, lookup
+from rnnir.narrow import copying, lookup, sampling
 from rnnir.narrow.fitting import MAX_PARAMETERS, POOL, Fit, Fitter, most_neurons
 from rnnir.narrow.grid import Grid
 from rnnir.narrow.network import NarrowNetwork
@@ -26,9 +26,6 @@ SAMPLES = 4_096
 _FIT_GOAL = 0.9
 _SUP_MARGIN = 0.95
 """Fitting aims at the first share of the tolerance, and the network must meet the second."""
-
-_STANDARD_ERRORS = 4
-"""A sampled Lᵖ error must lie this many standard errors under the tolerance."""
 
 
 def approximate(
@@ -59,6 +56,8 @@ def approximate(
     task = read_task(dx, dy, length, domain, cell, activation)
     generator = np.random.default_rng(require_integer("seed", seed, 0))
     power, tolerance = _read_norm(norm), _read_tolerance(tol)
+    if not isinstance(zero_outside, bool | np.bool_):
+        raise InputError(f"zero_outside must be True or False, not {zero_outside!r}")
     if power is None:
         _refuse_unused('a number for norm, not "sup"', bits=bits, zero_outside=zero_outside or None)
     else:
@@ -188,26 +187,19 @@ def _look_up(
         except InputError as refusal:
             how = f"with bits={count - 1}; with more, {refusal}"
             raise _missed(tolerance, best, how) from None
-        unit = generator.random((SAMPLES, task.length, task.dx))
-        gaps = np.abs(target(grid.centres(unit)) - target(unit)).max(axis=2)
-        error, ceiling = _norm(gaps, power)
-        if ceiling <= tolerance:
-            graph = lookup.build(
-                grid, target, max(error, 0 if bits else tolerance) / 4, zero_outside
-            )
+        sample = sampling.draw(grid, target, power, SAMPLES, generator)
+        gaps = np.abs(target(grid.centres(sample.unit)) - target(sample.unit)).max(axis=2)
+        error, of_grid = sample.norm(gaps)
+        if of_grid <= tolerance:
+            resolution = max(error, 0 if bits else tolerance) / 4
+            graph = lookup.build(grid, target, resolution, zero_outside)
             net = NarrowNetwork(task.describe(graph, norm=f"{power:g}", method="lookup"))
-            fresh = generator.random(unit.shape)
-            error, ceiling = _norm(_errors(net, target, fresh), power)
+            fresh = sampling.draw(grid, target, power, SAMPLES, generator)
+            error, ceiling = fresh.norm(_errors(net, target, fresh.unit))
             if ceiling <= tolerance:
                 return net._with_error(error)
+            if of_grid <= tolerance / 8:  # a finer grid cannot help
+                how = f"as each output has only {grid.digit_bits} bits to span its range"
+                raise _missed(tolerance, min(best, error), how + " and 0" * zero_outside)
         best = min(best, error)
     raise _missed(tolerance, best, f"with bits={bits}")
-
-
-def _norm(errors: Floats, power: float) -> tuple[float, float]:
-    """The worst time's Lᵖ norm of errors (batch, times), and a ceiling that allows for chance."""
-    scale = errors.max() or 1.0
-    powers = (errors / scale) ** power
-    mean, spread = powers.mean(axis=0), powers.std(axis=0) / math.sqrt(len(errors))
-    ceiling = mean + _STANDARD_ERRORS * spread
-    return float(scale * mean.max() ** (1 / power)), float(scale * ceiling.max() ** (1 / power))

@@ -1,10 +1,11 @@
 """Copy shallow networks into a deep narrow one, by a method that suits their length."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from rnnir.backends.arrays import Floats
 from rnnir.ir import InputError
 from rnnir.ir.errors import require_choice
 from rnnir.narrow import accumulation, borrowed, clocked, delay_line, linear_sum, timed
@@ -35,6 +36,7 @@ MAX_COPY_ERROR = 1e-3
 MAX_TIMED_WEIGHTS = 2**27
 
 _CHECKS = 128
+_PRINTED_SUM_CHECKS = 4096  # a steep neuron shows a wrong sum only where it is not saturated
 
 
 def from_mlps(
@@ -55,16 +57,8 @@ def from_mlps(
     task, listed = read_mlps(mlps, length, domain, cell, activation)
     method = choose_method(task, method)
     net = copy(task, listed, method)
-    x = task.from_unit(task.sample(np.random.default_rng(0), _CHECKS))
-    wanted = evaluate(task, listed, x)
-    error = np.abs(net.run(x) - wanted).max()
-    size = max(np.abs(wanted).max(), *(np.abs(mlp.V).max(initial=0) for mlp in listed))
-    if not error <= MAX_COPY_ERROR * size:
-        cure = 'method="delay-line"' if method != "delay-line" else "smaller weights or domain"
-        raise InputError(
-            f"in float64 the {method} copy of these MLPs errs by {error:.2g}: use {cure}"
-        )
-    return net._with_error(error)
+    cure = 'method="delay-line"' if method != "delay-line" else "smaller weights or domain"
+    return net._with_error(_checked_error(net.run, task, listed, method, cure))
 
 
 def time_dependent(
@@ -89,7 +83,30 @@ def time_dependent(
             f"the network would have {layers:,} layers and about {size:,} weights, past the limit "
             f"of {MAX_TIMED_WEIGHTS:,}: use fewer neurons or a shorter sequence"
         )
-    return timed.build(task, listed, stable)
+    net = timed.build(task, listed, stable)
+    if not stable:
+        _checked_error(net.run, task, listed, "time-dependent", "stable=True", _PRINTED_SUM_CHECKS)
+    return net
+
+
+def _checked_error(
+    run: Callable[[Floats], Floats],
+    task: Task,
+    mlps: Sequence[MLP],
+    method: str,
+    cure: str,
+    count: int = _CHECKS,
+) -> float:
+    """The copy's sampled distance from the MLPs, which must be small."""
+    x = task.from_unit(task.sample(np.random.default_rng(0), count))
+    wanted = evaluate(task, mlps, x)
+    error = float(np.abs(run(x) - wanted).max())
+    size = max(np.abs(wanted).max(), *(np.abs(mlp.V).max(initial=0) for mlp in mlps))
+    if not error <= MAX_COPY_ERROR * size:
+        raise InputError(
+            f"in float64 the {method} copy of these MLPs errs by {error:.2g}: use {cure}"
+        )
+    return error
 
 
 def choose_method(task: Task, method: str | None) -> str:

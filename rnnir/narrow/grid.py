@@ -81,13 +81,17 @@ class Grid:
         """The centre of the cell of each coordinate in [0, 1]."""
         return (np.minimum(np.floor(unit * self.cells), self.cells - 1) + 0.5) / self.cells
 
+    def all_digits(self) -> Integers:
+        """The cell of each coordinate, for every sequence of cells: (sequences, length, dx)."""
+        places = self.task.length * self.task.dx
+        numbers = np.arange(1 << (self.bits * places))
+        digits = numbers[:, None] >> (self.bits * np.arange(places)[::-1]) & (self.cells - 1)
+        return digits.reshape(-1, self.task.length, self.task.dx)
+
     def table(self, target: Target) -> tuple[Integers, Floats]:
         """Every code, in rising order, and the target (codes, dy) at the centre of its cell."""
         task = self.task
-        places = task.length * task.dx
-        numbers = np.arange(1 << (self.bits * places))
-        digits = numbers[:, None] >> (self.bits * np.arange(places)[::-1]) & (self.cells - 1)
-        digits = digits.reshape(-1, task.length, task.dx)
+        digits = self.all_digits()
         outputs = target((digits + 0.5) / self.cells)
         q = 1 + digits @ self.cells ** np.arange(task.dx)[::-1]
         codes, values = [], []

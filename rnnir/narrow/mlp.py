@@ -66,6 +66,9 @@ class MLP:
     def __call__(self, u: Floats, activation: str) -> Floats:
         """Map u (batch, inputs) to (batch, dy)."""
         require_choice("activation", activation, ACTIVATE)
+        u = real_array("u", u)
+        if u.shape[-1:] != self.W.shape[1:]:
+            raise InputError(f"u must have the shape (batch, {self.W.shape[1]}), not {u.shape}")
         return ACTIVATE[activation](u @ self.W.T + self.b) @ self.V.T + self.c
 
     def __repr__(self) -> str:

@@ -112,7 +112,7 @@ def require_depth(depth: int, width: int, advice: str) -> None:
 
 def _read_box(domain: Any, dx: int) -> tuple[Interval, ...]:
     """One interval for every coordinate of a token, or one for each."""
-    listed = isinstance(domain, list | tuple | np.ndarray)
+    listed = isinstance(domain, list | tuple) or getattr(domain, "ndim", 0) > 0
     if listed and all(isinstance(side, list | tuple | np.ndarray) for side in domain):
         if len(domain) != dx:
             raise InputError(f"the domain lists {len(domain)} intervals, but dx is {dx}")
