@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 
 from rnnir import progress
@@ -59,7 +60,10 @@ def run_blocks(job: Job, batch: int, steps: int, block_size: int, threads: int) 
     with progress.task("running", batch * steps) as advance:
         pool = _pool(flushing=sys.float_info.min / 2 == 0)
         try:
-            others = [pool.submit(work, advance) for _ in range(threads - 1)]
+            others = []
+            with suppress(RuntimeError):  # once Python is exiting, this thread does it all
+                for _ in range(threads - 1):
+                    others.append(pool.submit(work, advance))
             work(advance)
             for other in others:
                 other.result()

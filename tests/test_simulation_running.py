@@ -4,6 +4,8 @@ import gc
 import multiprocessing
 import pickle
 import signal
+import subprocess
+import sys
 import threading
 import tracemalloc
 import weakref
@@ -206,3 +208,15 @@ def test_auto_compiles_once_small_jobs_have_added_up(net, builds):
     for x in X[:1000]:
         net(x)
     assert builds.count("native") == 1
+
+
+def test_a_thread_can_run_a_network_after_the_main_thread_has_ended():
+    script = """
+import threading, rnnir
+net = rnnir.compile("x^3")
+def work():
+    threading.main_thread().join()
+    print(round(net([0.5] * 64, backend="csr", threads=2)[-1], 9))
+threading.Thread(target=work).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0.125\n"
