@@ -87,6 +87,14 @@ def test_a_messy_file_gives_the_clean_points(save, contents):
     assert (points.dtype, points.tolist()) == (np.float64, [[float(c)] for c in CLEAN])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_the_encodings_that_spreadsheets_save(save, encoding):
+    text = "Gerät 7\r\npower\tcoefficient (mV/°C)\r\n2\t-0.25 # µV\r\n0\t1.5\r\n"
+    assert read_source(save(text.encode(encoding))).polynomials[0].coefficients == (1.5, 0, -0.25)
+    points = "x (°C)\r\n0.5\r\n-2\r\n".encode(encoding)
+    assert read_points(save(points), ["x"], exact=False).tolist() == [[0.5], [-2]]
+
+
 def test_the_order_applies_only_where_no_powers_are_stated(save):
     for contents, expected in [(COLUMNS[0], CLEAN[::-1]), (TABLES[0], CLEAN)]:
         source = read_source(save(contents), order="highest-first")
@@ -144,8 +152,10 @@ FLAWED = [
     ("x\npi/4\n0.3\n", "line 2"),
     ("x,note\n,missing\n0.2,ok\n", "line 2"),
     (b"\xbd\n2\n3", "line 1 is not UTF-8"),
-    ("1\n2 # °C\n".encode("cp1252"), "line 2 is not UTF-8.*code page"),
-    *[("1\n2\n".encode(encoding), "UTF-16") for encoding in ["utf-16", "utf-16-le"]],
+    ("1\n–2\n".encode("cp1252"), "line 2 is not UTF-8.*code page"),
+    ("x²,3\nx,2\n".encode("cp1252"), "line 1 is not UTF-8"),
+    ("x³,x²\n3.5,2.5\n".encode("cp1252"), "line 1 is not UTF-8"),
+    ("1\n2\n".encode("utf-16-le"), "UTF-16"),
     ("", "no numbers"),
     ("power,coefficient\n", "no numbers"),
     (b"PK\x03\x04\x14\x00\x00\x00", "not a text file"),

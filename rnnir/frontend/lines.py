@@ -4,6 +4,8 @@ import io
 import re
 from collections.abc import Iterator
 
+import webencodings
+
 from rnnir.ir import InputError
 
 _SAVE_AS_UTF8 = 'save it as UTF-8, which Excel calls "CSV UTF-8"'
@@ -24,18 +26,19 @@ _SEPARATORS = (";", ",\t", "\t", "|", ",")  # in order of preference
 
 
 def decode(contents: bytes) -> str:
-    """UTF-8 text, with one kind of line end. A short file's encoding cannot safely be guessed."""
-    try:
-        text = io.TextIOWrapper(io.BytesIO(contents), encoding="utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f'line {line:,} is not UTF-8. The file may be UTF-16 ("Unicode text"), in a Windows '
-            f"code page, or a workbook: {_SAVE_AS_UTF8}"
-        ) from None
+    """UTF-8, or UTF-16 with its byte order mark. Any other byte becomes U+FFFD."""
+    text, _ = webencodings.decode(contents, "utf-8")
     if "\0" in text:
-        raise InputError(f"this is not a text file, or it is UTF-16: {_SAVE_AS_UTF8}")
-    return text
+        raise InputError(f"this is not a text file, or it is unmarked UTF-16: {_SAVE_AS_UTF8}")
+    return io.StringIO(text, newline=None).read()
+
+
+def require_decoded(number: int, line: str) -> None:
+    """Refuse a line that matters and has lost a character. Remarks and titles may lose theirs."""
+    if "\N{REPLACEMENT CHARACTER}" in line:
+        raise InputError(
+            f"line {number:,} is not UTF-8, but perhaps in a Windows code page: {_SAVE_AS_UTF8}"
+        )
 
 
 def uncommented(line: str) -> str:

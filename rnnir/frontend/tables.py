@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rnnir.frontend import limits
 from rnnir.frontend.functions import function_named
-from rnnir.frontend.lines import find_separator, numbered_lines
+from rnnir.frontend.lines import find_separator, numbered_lines, require_decoded
 from rnnir.frontend.numerals import NOT_FINITE, is_number_text, read_number
 from rnnir.frontend.spelling import plain, quoted
 from rnnir.ir import InputError, Q
@@ -22,7 +22,7 @@ _STARTS_AS_NUMBER = re.compile(r"(?!.*[^\W\d]{2})[^\w]*\d.*")
 _NUMBER_WITH_A_WORD = re.compile(r"\D{0,12}\d+[.,]\d+(?:[eE][-+]?\d+)?\D{0,6}")
 _LEADING_DIGIT = re.compile(r"[-+−]?[.,]?\d")
 _UNIT = re.compile(r"\s[(\[][^()\[\]]{0,20}[)\]]")
-_UNIT_CELL = re.compile(r"[(\[].*[)\]]|-|%|°?[^\W\d]{1,3}(?:/[^\W\d]{1,3})?")
+_UNIT_CELL = re.compile(r"[(\[].*[)\]]|-|%|[°\ufffd]?[^\W\d]{1,3}(?:/[^\W\d]{1,3})?")
 _RULE = re.compile(r"(?=.*[-=_]{3})[-=_+:|,;\s]+")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '’])\d{3}(?:\1\d{3})*(?:\.\d*)?"),
@@ -52,6 +52,9 @@ class Table:
         start = _first_data_row(rows)
         self._first_line = rows[start].line
         self._data = data = [row for row in rows[start:] if any(row.cells)]
+        if len(data) == 1:  # the row above may state each number's power
+            for row in rows[:start][-1:]:
+                require_decoded(row.line, row.text)
         used = [index for row in data for index, cell in enumerate(row.cells) if cell]
         width = len(_trimmed(data[0].cells))
         self.header = self._find_header(rows[:start], width, is_name)
@@ -94,6 +97,7 @@ class Table:
         for line in numbered_lines(self._text):
             if line[0] < self._first_line:
                 continue
+            require_decoded(*line)
             row = self._split(*line)
             if not any(row.cells):
                 gap = gap or row
@@ -216,6 +220,7 @@ class Table:
                     "numbers: correct it, or start it with '# '"
                 )
             if not self.header and row is written[-1] and self._could_be_data(row):
+                require_decoded(row.line, row.text)
                 raise InputError(
                     f"line {row.line:,}: {text} could be a title or data: "
                     "start a title with '# ', or leave only the numbers"
