@@ -15,6 +15,8 @@ Job = Callable[[slice], Iterator[int]]
 
 PROGRESS_REPORTS = 1000
 MAX_POOL_THREADS = 1024
+BLOCKS_A_THREAD = 4
+LEAST_SPLIT_BLOCK = 512
 
 SECONDS_A_THREAD = 5e-4
 """Waking a thread pays when it gets at least this much to do."""
@@ -32,6 +34,8 @@ def run_blocks(job: Job, batch: int, steps: int, block_size: int, threads: int) 
         return
     blocks = -(-batch // block_size)
     threads = min(threads, batch)
+    if threads > 1:  # smaller blocks let a quicker core take more of them
+        blocks = max(blocks, min(BLOCKS_A_THREAD * threads, batch // LEAST_SPLIT_BLOCK))
     blocks = min(batch, blocks + -blocks % threads)  # equal shares
     waiting = iter(range(blocks))
     taking, stop = threading.Lock(), threading.Event()

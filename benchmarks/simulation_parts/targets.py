@@ -44,9 +44,10 @@ def compiled(case: Case) -> partial:
 
 
 def threads() -> Iterator[Check]:
+    """On a shared host, it takes many turns to find both cores undisturbed at once."""
     for case in TARGETED:
         final, x = compiled(case), pulses(THREAD_BATCH)
-        one, two = side_by_side([partial(final, x, STEPS, threads=n) for n in (1, 2)], budget=4)
+        one, two = side_by_side([partial(final, x, STEPS, threads=n) for n in (1, 2)], budget=15)
         yield Check(f"{case.name}: speed of two threads over one", one / two, at_least=1.7)
 
 
