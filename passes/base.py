@@ -1,6 +1,6 @@
 """The shape of a pass, and the graph analysis that passes share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from rnnir.ir import Graph
@@ -16,14 +16,12 @@ class Pass:
     scope: str = "single-layer ReLU networks"
 
 
-def keep_reachable(graph: Graph, seeds: Iterable[str], links: Iterable[tuple[str, str]]) -> Graph:
+def keep_reachable(graph: Graph, seeds: Iterable[str], links: Mapping[str, list[str]]) -> Graph:
     """Drop every neuron to which no path of links leads from a seed."""
     import networkx
 
     root = ""
-    paths = networkx.DiGraph(iter(links))
-    paths.add_node(root)
-    paths.add_edges_from((root, seed) for seed in seeds)
+    paths = networkx.from_dict_of_lists({root: list(seeds), **links}, networkx.DiGraph)
     reached = networkx.descendants(paths, root)
     return graph.without({n.name: None for n in graph.neurons if n.name not in reached})
 

@@ -16,8 +16,9 @@ from rnnir.passes.base import Pass, merge_groups
 def merge_equal(graph: Graph) -> Graph:
     """Hopcroft's rule: of a class that splits, only the smaller parts need to split others."""
     readers: dict[str, list[tuple[str, Q]]] = defaultdict(list)
-    for edge in graph.edges:
-        readers[edge.source].append((edge.target, edge.weight))
+    for neuron in graph.neurons:
+        for ref, weight in neuron.update.terms.items():
+            readers[ref.name].append((neuron.name, weight))
 
     by_drive: dict[Hashable, set[str]] = defaultdict(set)
     for neuron in graph.neurons:
@@ -27,13 +28,14 @@ def merge_equal(graph: Graph) -> Graph:
     splitters = set(range(len(classes)))
 
     while splitters:
-        received: dict[str, Q] = defaultdict(lambda: ZERO)
+        received: dict[str, Q] = {}
         for source in classes[splitters.pop()]:
             for target, weight in readers[source]:
-                received[target] += weight
+                if len(classes[class_of[target]]) > 1:
+                    received[target] = received.get(target, ZERO) + weight
         touched: dict[int, dict[Q, set[str]]] = defaultdict(lambda: defaultdict(set))
         for name, weight in received.items():
-            if weight and len(classes[class_of[name]]) > 1:
+            if weight:
                 touched[class_of[name]][weight].add(name)
 
         for index, by_weight in touched.items():

@@ -9,7 +9,8 @@ from rnnir.passes.base import Pass, keep_reachable
 
 def remove_dead(graph: Graph) -> Graph:
     read = (ref.name for output in graph.outputs for ref in output.terms)
-    return keep_reachable(graph, read, ((edge.target, edge.source) for edge in graph.edges))
+    needs = {n.name: [ref.name for ref in n.update.terms] for n in graph.neurons}
+    return keep_reachable(graph, read, needs)
 
 
 PASS = Pass("remove-dead", remove_dead)
