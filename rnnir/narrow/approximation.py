@@ -3,6 +3,7 @@
 import itertools
 import math
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ from rnnir.narrow.task import Task, depth_limit, read_task
 
 SAMPLES = 4_096
 """A finished network is measured on this many fresh sequences."""
+
+_MANY_SAMPLES = 2**19
+"""The target alone is cheap, so it gets this many where fewer leave an Lᵖ error in doubt."""
 
 _FIT_GOAL = 0.9
 _SUP_MARGIN = 0.95
@@ -187,14 +191,18 @@ def _look_up(
         except InputError as refusal:
             how = f"with bits={count - 1}; with more, {refusal}"
             raise _missed(tolerance, best, how) from None
-        sample = sampling.draw(grid, target, power, SAMPLES, generator)
-        gaps = np.abs(target(grid.centres(sample.unit)) - target(sample.unit)).max(axis=2)
-        error, of_grid = sample.norm(gaps)
+        for size in (SAMPLES, _MANY_SAMPLES):
+            sample = sampling.draw(grid, target, power, size, generator)
+            gaps = np.abs(target(grid.centres(sample.unit)) - target(sample.unit)).max(axis=2)
+            error, of_grid = sample.norm(gaps)
+            if not error < tolerance < of_grid:
+                break
         if of_grid <= tolerance:
             resolution = max(error, 0 if bits else tolerance) / 4
             graph = lookup.build(grid, target, resolution, zero_outside)
             net = NarrowNetwork(task.describe(graph, norm=f"{power:g}", method="lookup"))
             fresh = sampling.draw(grid, target, power, SAMPLES, generator)
+            fresh = replace(fresh, unseen=sample.unseen)  # the grid's samples looked for that
             error, ceiling = fresh.norm(_errors(net, target, fresh.unit))
             if ceiling <= tolerance:
                 return net._with_error(error)

@@ -11,6 +11,7 @@ import numpy as np
 
 from rnnir.backends.arrays import Floats
 from rnnir.narrow.grid import Grid
+from rnnir.narrow.lookup import RAMP
 from rnnir.narrow.target import Target
 
 _STANDARD_ERRORS = 4
@@ -49,7 +50,9 @@ def draw(
     odds = (1 + risks / risks.mean()) / 2  # relative to uniform sampling
     chosen = generator.choice(len(odds), count, p=odds / odds.sum())
     unit = (digits[chosen] + generator.random((count, *digits.shape[1:]))) / grid.cells
-    unseen = highest * (_STANDARD_ERRORS * (risks / odds).max() / count) ** (1 / power)
+    in_slivers = _STANDARD_ERRORS * (risks / odds).max() / count
+    on_ramps = float(RAMP) * digits[0].size * risks.mean()
+    unseen = highest * (in_slivers + on_ramps) ** (1 / power)
     return Sample(unit, 1 / odds[chosen], power, float(unseen))
 
 
