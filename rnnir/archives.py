@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
@@ -22,5 +21,5 @@ def read_npz(path: PathLike, limit: int) -> dict[str, Any]:
             return dict(archive)
     except zipfile.BadZipFile:
         raise InputError(f"{path} is truncated, damaged or not an .npz file") from None
-    except (ValueError, EOFError, OSError, RuntimeError, MemoryError, zlib.error) as error:
+    except Exception as error:  # damaged bytes fail in zlib, in numpy or in Python's tokenizer
         raise InputError(f"cannot read the arrays in {path}: {error}") from None

@@ -159,7 +159,7 @@ FLAWED = [
     ("", "no numbers"),
     ("power,coefficient\n", "no numbers"),
     (b"PK\x03\x04\x14\x00\x00\x00", "not a text file"),
-    pytest.param("[" * 5000 + "]" * 5000, "nested", id="nested"),
+    pytest.param("[" * 100_000 + "]" * 100_000, "nested", id="nested"),
 ]
 
 

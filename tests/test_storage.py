@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +90,13 @@ def test_a_damaged_file_is_refused_or_read_right(saved, suffix, place, patch, cu
     damaged.write_bytes(data[:start] + patch + data[start + cut :])
     with contextlib.suppress(InputError):
         assert np.array_equal(rnnir.load(damaged).to_dense().A_h, net.to_dense().A_h)
+
+
+def test_an_npz_with_a_broken_header(tmp_path):
+    with zipfile.ZipFile(tmp_path / "p.npz", "w") as archive:
+        archive.writestr("A_h.npy", b"\x93NUMPY\x01\x00\x04\x00{'a\n")
+    with pytest.raises(InputError, match="cannot read the arrays"):
+        rnnir.load(tmp_path / "p.npz")
 
 
 def test_npz(saved, tmp_path):
