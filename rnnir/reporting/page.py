@@ -197,4 +197,4 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def _unbroken(line: str) -> str:
     """Escaped, and marked so that it does not wrap at the sign of an exponent."""
-    return re.sub(r"(?<![0-9.])[0-9.]+e-[0-9]+", r"<span>\g<0></span>", escape(line))
+    return re.sub(r"(?<![0-9.])[0-9.]+e-\S+", r"<span>\g<0></span>", escape(line))
