@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cache
 
 from rnnir import progress
+from rnnir.ir.errors import require_integer
 
 Job = Callable[[slice], Iterator[int]]
 """Computes one block of the batch in short stretches, and yields the steps that each one took."""
@@ -20,6 +21,10 @@ LEAST_SPLIT_BLOCK = 512
 
 SECONDS_A_THREAD = 5e-4
 """Waking a thread pays when it gets at least this much to do."""
+
+
+def checked_threads(threads: int | None) -> int | None:
+    return None if threads is None else require_integer("threads", threads, 1, MAX_POOL_THREADS)
 
 
 def threads_for(seconds: float, most: int) -> int:

@@ -1,5 +1,7 @@
 """What a network computes, as lines of text for exports, reports and notebooks."""
 
+from decimal import ROUND_CEILING, Context
+
 from rnnir.backends.diagram import output_labels
 from rnnir.network import Network
 
@@ -22,3 +24,8 @@ def answering_step(net: Network, dtype: str | None = None) -> int | None:
     if contract is None or any(promise.error is None for promise in contract.promises):
         return None
     return net.default_steps(dtype)
+
+
+def rounded_up(bound: float) -> str:
+    """To two digits, so that a bound stays a bound."""
+    return f"{Context(prec=2, rounding=ROUND_CEILING).create_decimal(bound):g}"

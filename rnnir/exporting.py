@@ -17,7 +17,6 @@ from rnnir.describing import answering_step, equations
 from rnnir.files import PathLike, as_path, replacing, write_bytes
 from rnnir.ir import InputError
 from rnnir.ir.errors import require_choice
-from rnnir.ir.rational import to_float
 from rnnir.model import Model
 from rnnir.network import Network
 from rnnir.optional import importing
@@ -85,7 +84,7 @@ def _number_type(net: Model, dtype: DTypeLike | None) -> FloatType:
 
 def _usage(net: Network, number: FloatType) -> Usage:
     largest = float(np.finfo(number).max)
-    ends = [(to_float(d.lo), to_float(d.hi)) if d else (-np.inf, np.inf) for d in net.graph.domain]
+    ends = [d.floats if d else (-np.inf, np.inf) for d in net.graph.domain]
     lower, upper = np.clip(ends, -largest, largest).astype(number).T
     summary = "\n".join([str(net), *equations(net)])
     return Usage(summary, answering_step(net, number.name), lower, upper)

@@ -23,7 +23,7 @@ def sample_points(graph: Graph, count: int, dtype: FloatType) -> Floats:
     u[: len(corners)] = corners
     u[0], u[1] = -1, 1
     box = [interval or UNIT for interval in graph.domain]
-    lo, hi = np.array([[to_float(interval.lo), to_float(interval.hi)] for interval in box]).T
+    lo, hi = np.array([interval.floats for interval in box]).T
     points: Floats = np.clip(lo * ((1 - u) / 2) + hi * ((1 + u) / 2), lo, hi).astype(dtype)
     return points
 

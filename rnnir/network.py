@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from rnnir import measure, points
 from rnnir.backends import arrays, exact
 from rnnir.backends.arrays import DenseWeights, Floats, FloatType, SparseWeights
+from rnnir.backends.scheduling import checked_threads
 from rnnir.backends.simulator import BACKENDS
 from rnnir.files import PathLike
 from rnnir.frontend import read_number
@@ -65,7 +66,7 @@ class Network(Model):
     @property
     def domain(self) -> Ends | dict[str, Ends]:
         """(lo, hi) as floats, or None for any value. With several variables, one for each name."""
-        ends = [(to_float(d.lo), to_float(d.hi)) if d else None for d in self.graph.domain]
+        ends = [d.floats if d else None for d in self.graph.domain]
         return ends[0] if len(ends) == 1 else dict(zip(self.variables, ends, strict=True))
 
     @property
@@ -264,4 +265,4 @@ def _tolerance(tol: Any) -> Q:
 
 def _check_run_options(backend: str, threads: int | None) -> int | None:
     require_choice("backend", backend, (*BACKENDS, "exact"))
-    return None if threads is None else require_integer("threads", threads, 1, 1024)
+    return checked_threads(threads)

@@ -104,6 +104,8 @@ def export(
 
 
 def _finish(net: rnnir.Network, output: Path | None) -> None:
+    from rnnir.describing import rounded_up
+
     with progress.task("measuring the rounding floor"):
         steps, floor = net.default_steps(), net.rounding_floor()
     built = net.pass_records[0].before if net.pass_records else net.hidden_size
@@ -113,7 +115,7 @@ def _finish(net: rnnir.Network, output: Path | None) -> None:
         "neurons": f"{net.hidden_size}{before}",
         "non-zeros": net.nonzeros,
         "steps": steps,
-        "error bound": f"{_rounded_up(net.error_bound(steps))} (proved, in exact arithmetic)",
+        "error bound": f"{rounded_up(net.error_bound(steps))} (proved, in exact arithmetic)",
         "rounding floor": f"{floor:.2g} (sampled, in {net.dtype})",
     }
     if net.fit_error is not None:
@@ -121,12 +123,6 @@ def _finish(net: rnnir.Network, output: Path | None) -> None:
     _write(net, output)
     print(*terminal.echo_of(net), sep="\n")
     print(*(f"{name:<16}{value}" for name, value in facts.items()), sep="\n")
-
-
-def _rounded_up(bound: float) -> str:
-    from decimal import ROUND_UP, Context
-
-    return f"{Context(prec=2, rounding=ROUND_UP).create_decimal(bound):g}"
 
 
 def _write(net: Model, output: Path | None) -> None:

@@ -41,7 +41,9 @@ def best_plan(
     def smallest(plans: Iterable[Plan]) -> Plan:
         listed = list(plans)
         least = min(map(size, listed))
-        tied = (plan for plan in listed if size(plan) == least)
+        tied = [plan for plan in listed if size(plan) == least]
+        if len(tied) == 1:
+            return tied[0]
         return min(tied, key=lambda plan: (max(noise(plan, degree)), plan.stages))
 
     names = sorted({name for target in targets for name in target.chebyshev.variables})

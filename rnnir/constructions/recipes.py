@@ -6,13 +6,12 @@ A *recipe* adds Σ c_n·T_n(u) to a circuit, for any form u within [-1, 1].
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-import gmpy2
 from scipy.fft import dct
 
 from rnnir.constructions.circuit import Circuit
 from rnnir.constructions.series import split_by
 from rnnir.ir import Affine, Polynomial, Q
-from rnnir.ir.bases import from_chebyshev, over_one_denominator, trimmed
+from rnnir.ir.bases import convolve, from_chebyshev, over_one_denominator, trimmed
 from rnnir.ir.rational import ONE, ZERO, magnitude_sum, power_of_two_above
 
 Recipe = Callable[[Circuit, Sequence[Q], Affine], Affine]
@@ -152,15 +151,10 @@ def _times_chebyshev(series: Sequence[Q], n: int) -> list[Q]:
 
 
 def _squared(series: Sequence[Q]) -> list[Q]:
-    """With T_n = (zⁿ + z⁻ⁿ)/2 this is a convolution, done as one product of long integers."""
+    """With T_n = (zⁿ + z⁻ⁿ)/2 a product of series is a convolution."""
     c, denominator = over_one_denominator(series)
     laurent = [*c[:0:-1], 2 * c[0], *c[1:]]
-    bits = (len(laurent) * max(map(abs, laurent)) ** 2).bit_length() + 2
-    half, count = 1 << bits - 1, len(laurent)  # a half in every digit keeps them all positive
-    packed = gmpy2.pack([value + half for value in laurent], bits)
-    packed -= gmpy2.pack([half] * count, bits)
-    digits = gmpy2.unpack(packed**2 + gmpy2.pack([half] * (2 * count - 1), bits), bits)
-    centre, *outer = (digit - half for digit in digits[count - 1 :])
+    centre, *outer = convolve(laurent, laurent)[len(laurent) - 1 :]
     return [Q(centre, 4 * denominator**2), *(Q(value, 2 * denominator**2) for value in outer)]
 
 

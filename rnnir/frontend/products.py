@@ -14,6 +14,7 @@ import gmpy2
 
 from rnnir.frontend import limits
 from rnnir.ir import Polynomial, Q
+from rnnir.ir.bases import convolve
 
 EXPONENT_BITS = limits.MAX_DEGREE.bit_length()
 _WORK_PER_TERM = 250  # Python's own cost, against one operation on a machine word
@@ -57,8 +58,7 @@ class Terms:
         ):
             bits = [max(c.bit_length() for c in side.values()) for side in (left, right)]
             if _packed_work(degree, sum(bits)) < _pairwise_work(len(left) * len(right), *bits):
-                width = sum(bits) + len(left).bit_length() + 1
-                return Terms(_packed_product(left, right, width), denominator)
+                return Terms(_packed_product(left, right), denominator)
         numerators: dict[int, int] = {}
         for left_key, a in left.items():
             for right_key, b in right.items():
@@ -85,20 +85,12 @@ class Terms:
         return Polynomial(terms)
 
 
-def _packed_product(left: dict[int, int], right: dict[int, int], width: int) -> dict[int, int]:
-    """Kronecker's substitution: evaluate both at 2^width, multiply once, and read the digits."""
+def _packed_product(left: dict[int, int], right: dict[int, int]) -> dict[int, int]:
+    def dense(numerators: dict[int, int]) -> list[int]:
+        return [numerators.get(n, 0) for n in range(max(numerators) + 1)]
 
-    def packed(numerators: dict[int, int]) -> int:
-        dense = [numerators.get(n, 0) for n in range(max(numerators) + 1)]
-        positive: int = gmpy2.pack([max(c, 0) for c in dense], width)
-        negative: int = gmpy2.pack([max(-c, 0) for c in dense], width)
-        return positive - negative
-
-    value = packed(left)
-    value *= value if right is left else packed(right)
-    offset = gmpy2.mpz(1) << (width - 1)  # makes every digit positive
-    value += gmpy2.pack([offset] * (max(left) + max(right) + 1), width)
-    return {n: digit - offset for n, digit in enumerate(gmpy2.unpack(value, width))}
+    first = dense(left)
+    return dict(enumerate(convolve(first, first if right is left else dense(right))))
 
 
 def _packed_work(degree: int, bits: float) -> float:

@@ -51,6 +51,26 @@ def from_chebyshev(series: Sequence[Q]) -> list[Q]:
     return [Q(c, denominator) for c in last]
 
 
+def convolve(left: Sequence[int], right: Sequence[int]) -> list[int]:
+    """The product of two integer polynomials, by Kronecker's substitution.
+
+    Both are evaluated at a large power of two and multiplied once, and the digits are read off.
+    """
+    width = sum(max(c.bit_length() for c in side) for side in (left, right))
+    width += len(left).bit_length() + 1
+
+    def packed(coefficients: Sequence[int]) -> int:
+        positive: int = gmpy2.pack([max(c, 0) for c in coefficients], width)
+        negative: int = gmpy2.pack([max(-c, 0) for c in coefficients], width)
+        return positive - negative
+
+    value = packed(left)
+    value *= value if right is left else packed(right)
+    offset = gmpy2.mpz(1) << (width - 1)  # makes every digit positive
+    value += gmpy2.pack([offset] * (len(left) + len(right) - 1), width)
+    return [digit - offset for digit in gmpy2.unpack(value, width)]
+
+
 def over_one_denominator(values: Sequence[Q]) -> tuple[list[int], int]:
     denominator = gmpy2.lcm(*(value.denominator for value in values))
     return [value.numerator * (denominator // value.denominator) for value in values], denominator

@@ -99,6 +99,11 @@ class Interval:
     def magnitude(self) -> Q:
         return max(-self.lo, self.hi)
 
+    @property
+    def floats(self) -> tuple[float, float]:
+        """The ends, each as its nearest float64."""
+        return to_float(self.lo), to_float(self.hi)
+
     def __add__(self, other: Interval) -> Interval:
         return Interval(self.lo + other.lo, self.hi + other.hi)
 

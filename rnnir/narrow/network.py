@@ -11,10 +11,11 @@ from scipy.sparse import csr_array
 from rnnir import points
 from rnnir.backends import layers, stack
 from rnnir.backends.arrays import Floats, FloatType, float_type
+from rnnir.backends.scheduling import checked_threads
 from rnnir.files import PathLike
 from rnnir.frontend import read_number
 from rnnir.ir import Graph, Input, InputError, PassRecord
-from rnnir.ir.errors import require_choice, require_integer
+from rnnir.ir.errors import require_choice
 from rnnir.ir.rational import to_float
 from rnnir.model import Model
 
@@ -84,8 +85,7 @@ class NarrowNetwork(Model):
         result means nothing, so such an x is refused unless `check_domain` is off.
         """
         require_choice("backend", backend, BACKENDS)
-        if threads is not None:
-            threads = require_integer("threads", threads, 1, 1024)
+        threads = checked_threads(threads)
         shortest = self.length if self._signature.vector or self.cell == "brnn" else 1
         tokens = read_tokens(x, range(shortest, self.length + 1), self.dx)
         inputs = [entry if check_domain else Input(entry.label) for entry in self.graph.inputs]
@@ -137,7 +137,7 @@ class NarrowNetwork(Model):
 
     @cached_property
     def _survives_float32(self) -> bool:
-        ends = [(to_float(side.lo), to_float(side.hi)) for side in self.graph.domain if side]
+        ends = [side.floats for side in self.graph.domain if side]
         if len(ends) < self.dx:  # with no box to sample: a lookup, whose codes need float64
             return False
         lo, hi = np.array(ends).T

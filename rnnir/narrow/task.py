@@ -54,7 +54,7 @@ class Task:
 
     @cached_property
     def _corners(self) -> Floats:
-        return np.array([(to_float(side.lo), to_float(side.hi)) for side in self.box]).T
+        return np.array([side.floats for side in self.box]).T
 
     def from_unit(self, unit: Floats) -> Floats:
         """Map tokens in [0, 1] into the box."""

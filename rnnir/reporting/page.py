@@ -4,7 +4,6 @@ import base64
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from decimal import ROUND_CEILING, Context
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -16,7 +15,7 @@ from rnnir.auditing import Audit, audit
 from rnnir.backends.dot import to_dot
 from rnnir.backends.folding import fold
 from rnnir.backends.palette import NEGATIVE, POSITIVE, kind_colours
-from rnnir.describing import equations
+from rnnir.describing import equations, rounded_up
 from rnnir.drawing import render
 from rnnir.ir import MissingDependencyError
 from rnnir.network import Network
@@ -62,16 +61,11 @@ def _facts(net: Network, samples: Samples) -> Iterator[tuple[str, str]]:
     yield "non-zeros", f"{net.nonzeros:,}"
     if samples.bounds is not None:
         yield "steps", f"{samples.step:,}"
-        yield "proved bound, exact arithmetic", _rounded_up(samples.bounds[samples.column])
+        yield "proved bound, exact arithmetic", rounded_up(samples.bounds[samples.column])
     if samples.errors is not None:
         yield f"sampled error, {net.dtype}", f"{samples.errors[:, samples.column].max():.2g}"
     if net.fit_error is not None:
         yield "sampled error of the fit", f"{net.fit_error:.2g}"
-
-
-def _rounded_up(bound: float) -> str:
-    """To two digits, so that a bound stays a bound."""
-    return f"{Context(prec=2, rounding=ROUND_CEILING).create_decimal(bound):g}"
 
 
 def _architecture(net: Network) -> Iterator[str]:
