@@ -1,20 +1,18 @@
 """Lower a single-layer graph to its five arrays. Neurons get their indices here."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any, Generic, TypeVar
 
-import gmpy2
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_array
 
 from rnnir.ir import Affine, Graph, InputError, Q
-from rnnir.ir.rational import show
+from rnnir.ir.number_types import NumberType
+from rnnir.ir.rational import ONE, show
+from rnnir.support.array_types import Floats
 
-Floats = NDArray[np.floating[Any]]
-FloatType = np.dtype[np.floating[Any]]
 Matrix = TypeVar("Matrix")
 
 MAX_DENSE_NEURONS = 16_384
@@ -39,62 +37,44 @@ SparseWeights = Weights["csr_array[Any]"]
 DenseWeights = Weights[Floats]
 
 
-def float_type(dtype: DTypeLike) -> FloatType:
-    for known in (np.dtype(np.float64), np.dtype(np.float32)):
-        if any(dtype is name or dtype == name for name in (known.name, known.type)):
-            return known
-    if dtype is float:
-        return np.dtype(np.float64)
-    raise InputError(f"unknown number type {dtype!r}: choose from float64, float32")
-
-
-def rounder(dtype: FloatType) -> Callable[[Q], float]:
-    """A function that rounds a weight once, to the nearest number of the type."""
-    info = np.finfo(dtype)
-
-    @cache
-    def rounded(weight: Q) -> float:
-        nearest = gmpy2.mpfr(weight, info.nmant + 1)
-        if abs(nearest) > float(info.max):
-            raise InputError(f"{dtype} cannot hold the weight {show(weight)}: it would overflow")
-        return float(nearest)
-
-    return rounded
-
-
-def to_csr(graph: Graph, dtype: DTypeLike = "float64") -> SparseWeights:
+def to_csr(graph: Graph, number: NumberType) -> SparseWeights:
     graph.require_elman("lowering to five arrays")
-    number = float_type(dtype)
-    rounded = rounder(number)
+    _refuse_underflow(graph, number)
     neurons = {neuron.name: index for index, neuron in enumerate(graph.neurons)}
     inputs = {name: index for index, name in enumerate(graph.input_names)}
-    updates = [neuron.update for neuron in graph.neurons]
-    _refuse_underflow(graph, number)
-
-    def matrix(rows: Sequence[Affine], columns: Mapping[str, int]) -> "csr_array[Any]":
-        values, indices, starts = [], [], [0]
-        for row in rows:
-            for ref, weight in row.terms.items():
-                if ref.name in columns:
-                    values.append(rounded(weight))
-                    indices.append(columns[ref.name])
-            starts.append(len(values))
-        parts = np.array(values, number), np.array(indices, np.int32), np.array(starts, np.int32)
-        result = csr_array(parts, shape=(len(rows), len(columns)))
-        result.eliminate_zeros()
-        result.sort_indices()
-        return result
-
-    def biases(rows: Sequence[Affine]) -> Floats:
-        return np.array([rounded(row.bias) for row in rows], number)
-
+    updates, size = [neuron.update for neuron in graph.neurons], len(neurons)
     return Weights(
-        A_h=matrix(updates, neurons),
-        A_x=matrix(updates, inputs),
-        b_h=biases(updates),
-        A_o=matrix(graph.outputs, neurons),
-        b_o=biases(graph.outputs),
+        A_h=sparse_rows((entries(rule, neurons) for rule in updates), size, number),
+        A_x=sparse_rows((entries(rule, inputs) for rule in updates), len(inputs), number),
+        b_h=biases(updates, number),
+        A_o=sparse_rows((entries(y, neurons) for y in graph.outputs), size, number),
+        b_o=biases(graph.outputs, number),
     )
+
+
+def entries(rule: Affine, columns: Mapping[str, int], factor: Q = ONE) -> dict[int, Q]:
+    """The rule's weights on these sources, by column."""
+    return {columns[name]: factor * w for (name, _), w in rule.terms.items() if name in columns}
+
+
+def sparse_rows(rows: Iterable[dict[int, Q]], width: int, number: NumberType) -> "csr_array[Any]":
+    """Each weight is rounded once."""
+    rounded, starts = cache(number.rounded), [0]
+    values: list[float] = []
+    indices: list[int] = []
+    for row in rows:
+        values += map(rounded, row.values())
+        indices += row
+        starts.append(len(values))
+    parts = np.array(values, number.name), np.array(indices, np.int32), np.array(starts, np.int32)
+    result = csr_array(parts, shape=(len(starts) - 1, width))
+    result.eliminate_zeros()
+    result.sort_indices()
+    return result
+
+
+def biases(rules: Iterable[Affine], number: NumberType) -> Floats:
+    return np.array([*map(cache(number.rounded), (rule.bias for rule in rules))], number.name)
 
 
 def densify(weights: SparseWeights) -> DenseWeights:
@@ -107,7 +87,7 @@ def densify(weights: SparseWeights) -> DenseWeights:
     return Weights(A_h, A_x, weights.b_h.copy(), A_o, weights.b_o.copy())
 
 
-def _refuse_underflow(graph: Graph, dtype: FloatType) -> None:
+def _refuse_underflow(graph: Graph, number: NumberType) -> None:
     """A tiny weight beside larger ones does no harm, but a whole output or input must not fade."""
     largest = {
         f"output {index}": max(map(abs, [*output.terms.values(), output.bias]))
@@ -119,8 +99,8 @@ def _refuse_underflow(graph: Graph, dtype: FloatType) -> None:
                 key = f"input {ref.name[1:]}"
                 largest[key] = max(largest.get(key, abs(weight)), abs(weight))
     for what, weight in largest.items():
-        if 0 < weight < float(np.finfo(dtype).smallest_normal):
+        if 0 < weight < number.least_normal:
             raise InputError(
-                f"{dtype} cannot hold the weights of {what}: "
+                f"{number} cannot hold the weights of {what}: "
                 f"the largest, {show(weight)}, would underflow"
             )

@@ -1,9 +1,21 @@
-"""The shape of a pass, and the graph analysis that passes share."""
+"""The shape of a pass, and the rewrites that passes share."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from rnnir.ir import Graph
+
+
+class Preserves(NamedTuple):
+    """The inputs for which a pass keeps every output at every step, and how closely.
+
+    `inputs` is "any" sequence, or any sequence in the "domain". `exactly` is about exact
+    arithmetic: where it is False, a neuron may change by less than one rounding of float64.
+    """
+
+    inputs: Literal["any", "domain"]
+    exactly: bool = True
 
 
 @dataclass(frozen=True)
@@ -12,18 +24,13 @@ class Pass:
 
     name: str
     rewrite: Callable[[Graph], Graph]
+    preserves: Preserves
     applies: Callable[[Graph], bool] = lambda graph: graph.is_elman
     scope: str = "single-layer ReLU networks"
 
 
-def keep_reachable(graph: Graph, seeds: Iterable[str], links: Mapping[str, list[str]]) -> Graph:
-    """Drop every neuron to which no path of links leads from a seed."""
-    import networkx
-
-    root = ""
-    paths = networkx.from_dict_of_lists({root: list(seeds), **links}, networkx.DiGraph)
-    reached = networkx.descendants(paths, root)
-    return graph.without({n.name: None for n in graph.neurons if n.name not in reached})
+def keep_only(graph: Graph, kept: Collection[str]) -> Graph:
+    return graph.without({n.name: None for n in graph.neurons if n.name not in kept})
 
 
 def merge_groups(graph: Graph, groups: Iterable[Iterable[str]]) -> Graph:

@@ -1,21 +1,26 @@
 """Run passes in order, verifying the graph after each."""
 
 from collections.abc import Iterable, Iterator
+from importlib import import_module
 
 from rnnir.ir import Graph, InputError, PassRecord, RnnirError, verify
 from rnnir.ir.errors import require_choice
-from rnnir.passes import (
-    fuse_layers,
-    merge_clocks,
-    merge_equal,
-    prune_zero_rows,
-    remove_dead,
-    repair_clocks,
-)
 from rnnir.passes.base import Pass
 
-_MODULES = (remove_dead, prune_zero_rows, merge_clocks, merge_equal, repair_clocks, fuse_layers)
-PASSES: dict[str, Pass] = {module.PASS.name: module.PASS for module in _MODULES}
+_NAMES = (
+    "remove-dead",
+    "prune-zero-rows",
+    "merge-clocks",
+    "merge-equal",
+    "repair-clocks",
+    "fuse-layers",
+)
+PASSES: dict[str, Pass] = {
+    name: import_module(f"rnnir.passes.{name.replace('-', '_')}").PASS for name in _NAMES
+}
+
+MAX_ROUNDS = 100
+"""The default passes settle in a few rounds. Past this many, some undo each other's work."""
 
 Selection = str | Iterable[str]
 """Either "default", "none", or pass names, as a list or as one text with commas."""
@@ -37,6 +42,11 @@ def each_pass(graph: Graph, passes: Selection = "default") -> Iterator[tuple[Gra
     while idle < len(chosen):
         result, record = _run(chosen[runs % len(chosen)], graph)
         idle = idle + 1 if result is graph else 0
+        if not idle and runs >= MAX_ROUNDS * len(chosen):
+            raise RnnirError(
+                f"the passes did not settle: after {MAX_ROUNDS} rounds, {record.name} still "
+                "changes the graph"
+            )
         if runs < len(chosen) or result is not graph:
             yield result, record
         graph, runs = result, runs + 1
@@ -59,7 +69,12 @@ def checked(passes: Selection) -> Selection:
 def _run(entry: Pass, graph: Graph) -> tuple[Graph, PassRecord]:
     if not entry.applies(graph):
         raise InputError(f"the pass {entry.name} applies only to {entry.scope}")
-    result = entry.rewrite(graph)
+    try:
+        result = entry.rewrite(graph)
+    except (RnnirError, MemoryError):
+        raise
+    except Exception as error:
+        raise RnnirError(f"the pass {entry.name} crashed: {error!r}") from error
     if result is graph:
         return graph, PassRecord(entry.name, len(graph.neurons), len(graph.neurons))
     try:

@@ -1,12 +1,11 @@
 """Keep one of each set of clocks that tick together.
 
-Two clocks do when clocks that tick together reset them, however strong the resets are. Preserves
-the outputs, for any input sequence.
+Two clocks do when clocks that tick together reset them, however strong the resets are.
 """
 
 from rnnir.ir import Graph
 from rnnir.ir.clocks import Clock, find_clocks
-from rnnir.passes.base import Pass, merge_groups
+from rnnir.passes.base import Pass, Preserves, merge_groups
 
 
 def merge_clocks(graph: Graph) -> Graph:
@@ -24,4 +23,4 @@ def merge_clocks(graph: Graph) -> Graph:
     return merge_groups(graph, equal.to_sets())
 
 
-PASS = Pass("merge-clocks", merge_clocks)
+PASS = Pass("merge-clocks", merge_clocks, Preserves("any"))

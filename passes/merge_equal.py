@@ -2,7 +2,7 @@
 
 Neurons start equal, at zero. They stay equal if they have the same bias and input weights, and the
 same total weight from each class of equal neurons. Partition refinement finds the coarsest such
-classes. Preserves the outputs, for any input sequence.
+classes.
 """
 
 from collections import defaultdict
@@ -10,16 +10,13 @@ from collections.abc import Hashable
 
 from rnnir.ir import Graph, Neuron, Q
 from rnnir.ir.rational import ZERO
-from rnnir.passes.base import Pass, merge_groups
+from rnnir.ir.reachability import readers
+from rnnir.passes.base import Pass, Preserves, merge_groups
 
 
 def merge_equal(graph: Graph) -> Graph:
     """Hopcroft's rule: of a class that splits, only the smaller parts need to split others."""
-    readers: dict[str, list[tuple[str, Q]]] = defaultdict(list)
-    for neuron in graph.neurons:
-        for ref, weight in neuron.update.terms.items():
-            readers[ref.name].append((neuron.name, weight))
-
+    read_by = readers(graph)
     by_drive: dict[Hashable, set[str]] = defaultdict(set)
     for neuron in graph.neurons:
         by_drive[_drive(neuron)].add(neuron.name)
@@ -30,7 +27,7 @@ def merge_equal(graph: Graph) -> Graph:
     while splitters:
         received: dict[str, Q] = {}
         for source in classes[splitters.pop()]:
-            for target, weight in readers[source]:
+            for target, weight in read_by[source].items():
                 if len(classes[class_of[target]]) > 1:
                     received[target] = received.get(target, ZERO) + weight
         touched: dict[int, dict[Q, set[str]]] = defaultdict(lambda: defaultdict(set))
@@ -59,4 +56,4 @@ def _drive(neuron: Neuron) -> Hashable:
     return neuron.update.bias, inputs
 
 
-PASS = Pass("merge-equal", merge_equal)
+PASS = Pass("merge-equal", merge_equal, Preserves("any"))

@@ -1,13 +1,12 @@
 """Drop the neurons that can never fire.
 
 States are never negative, so a neuron needs an input, a positive bias, or a positive edge from a
-neuron that can fire. Preserves the outputs, for any input sequence.
+neuron that can fire.
 """
 
-from collections import defaultdict
-
 from rnnir.ir import Graph
-from rnnir.passes.base import Pass, keep_reachable
+from rnnir.ir.reachability import reachable, readers
+from rnnir.passes.base import Pass, Preserves, keep_only
 
 
 def prune_zero_rows(graph: Graph) -> Graph:
@@ -16,12 +15,9 @@ def prune_zero_rows(graph: Graph) -> Graph:
         for neuron in graph.neurons
         if neuron.update.bias > 0 or any(ref.is_input for ref in neuron.update.terms)
     )
-    excites = defaultdict(list)
-    for neuron in graph.neurons:
-        for ref, weight in neuron.update.terms.items():
-            if weight > 0:
-                excites[ref.name].append(neuron.name)
-    return keep_reachable(graph, driven, excites)
+    read_by = readers(graph)
+    excited = reachable(driven, lambda name: (n for n, w in read_by[name].items() if w > 0))
+    return keep_only(graph, excited)
 
 
-PASS = Pass("prune-zero-rows", prune_zero_rows)
+PASS = Pass("prune-zero-rows", prune_zero_rows, Preserves("any"))

@@ -1,16 +1,14 @@
-"""Drop the neurons that no output needs, dummy networks among them.
-
-Preserves the outputs, for any input sequence.
-"""
+"""Drop the neurons that no output needs, dummy networks among them."""
 
 from rnnir.ir import Graph
-from rnnir.passes.base import Pass, keep_reachable
+from rnnir.ir.reachability import reachable
+from rnnir.passes.base import Pass, Preserves, keep_only
 
 
 def remove_dead(graph: Graph) -> Graph:
     read = (ref.name for output in graph.outputs for ref in output.terms)
     needs = {n.name: [ref.name for ref in n.update.terms] for n in graph.neurons}
-    return keep_reachable(graph, read, needs)
+    return keep_only(graph, reachable(read, lambda name: needs.get(name, ())))
 
 
-PASS = Pass("remove-dead", remove_dead)
+PASS = Pass("remove-dead", remove_dead, Preserves("any"))

@@ -1,7 +1,6 @@
 """Swap Lemma 13's clock, which rounding stops, for one that survives floating point.
 
 Each swap adds two neurons. A clock whose inner neurons are read from outside is left alone.
-Preserves the outputs in exact arithmetic, for any input sequence.
 """
 
 from collections import defaultdict
@@ -9,7 +8,8 @@ from dataclasses import replace
 
 from rnnir.ir import Affine, Graph, Neuron, Ref
 from rnnir.ir.clocks import RULES, Clock, find_clocks
-from rnnir.passes.base import Pass
+from rnnir.ir.reachability import readers
+from rnnir.passes.base import Pass, Preserves
 
 _INNER_ROLES = ("timer", "decay", "load")  # their histories change; `tick` and `one` keep theirs
 
@@ -18,18 +18,14 @@ def repair_clocks(graph: Graph) -> Graph:
     printed = [clock for clock in find_clocks(graph) if not clock.repaired]
     if not printed:
         return graph
-    readers: dict[str, set[str]] = defaultdict(set)
-    for edge in graph.edges:
-        readers[edge.source].add(edge.target)
-    for output in graph.outputs:
-        for ref in output.terms:
-            readers[ref.name].add("an output")
-
+    read_by = readers(graph)
+    shown = {ref.name for output in graph.outputs for ref in output.terms}
     updates = {neuron.name: neuron.update for neuron in graph.neurons}
     added: dict[str, list[str]] = defaultdict(list)
     for clock in printed:
         members = set(clock.members.values())
-        if all(readers[clock.members[role]] <= members for role in _INNER_ROLES):
+        inner = [clock.members[role] for role in _INNER_ROLES]
+        if shown.isdisjoint(inner) and all(read_by[name].keys() <= members for name in inner):
             added[clock.tick.rpartition("/")[0]] += _repair(clock, updates)
     if not added:
         return graph
@@ -58,4 +54,4 @@ def _repair(clock: Clock, updates: dict[str, Affine]) -> list[str]:
     return list(new.values())
 
 
-PASS = Pass("repair-clocks", repair_clocks)
+PASS = Pass("repair-clocks", repair_clocks, Preserves("any"))

@@ -10,44 +10,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rnnir import ir, narrow, paper
-    from rnnir.approximation import approximate
-    from rnnir.auditing import audit, sweep
-    from rnnir.compiler import compile
-    from rnnir.importing import from_weights, load
-    from rnnir.ir import InputError, RnnirError
-    from rnnir.network import Network
+    from rnnir import ir as ir, narrow as narrow, paper as paper
+    from rnnir.api.approximating import approximate as approximate
+    from rnnir.api.auditing import audit as audit, sweep as sweep
+    from rnnir.api.compiling import compile as compile
+    from rnnir.api.loading import from_weights as from_weights, load as load
+    from rnnir.ir import InputError as InputError, RnnirError as RnnirError
+    from rnnir.network import Network as Network
 
 __version__ = "0.1.0"
-
-__all__ = [
-    "InputError",
-    "Network",
-    "RnnirError",
-    "approximate",
-    "audit",
-    "compile",
-    "from_weights",
-    "ir",
-    "load",
-    "narrow",
-    "paper",
-    "sweep",
-]
 
 _HOMES = {
     "InputError": "ir",
     "Network": "network",
     "RnnirError": "ir",
-    "approximate": "approximation",
-    "audit": "auditing",
-    "compile": "compiler",
-    "from_weights": "importing",
-    "load": "importing",
-    "sweep": "auditing",
+    "approximate": "api.approximating",
+    "audit": "api.auditing",
+    "compile": "api.compiling",
+    "from_weights": "api.loading",
+    "load": "api.loading",
+    "sweep": "api.auditing",
 }
 
 if not TYPE_CHECKING:
+    __all__ = sorted([*_HOMES, "ir", "narrow", "paper"])
 
     def __getattr__(name: str) -> object:
         """Import on first use, so that `rnnir --help` loads no numerical library."""

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from rnnir import points
-from rnnir.constructions import clocked, linear_maps, primitives
-from rnnir.constructions import powers as monomials
-from rnnir.frontend import read_interval, read_number
-from rnnir.ir import Graph, InputError, Interval, Q, verify
+from rnnir.constructions.paper import clocked, linear_maps, powers as monomials, primitives
+from rnnir.frontend import read_interval, read_positive
+from rnnir.frontend.objects import values
+from rnnir.ir import Graph, InputError, Interval, verify
 from rnnir.ir.errors import require_integer
 from rnnir.ir.rational import ONE, show
 from rnnir.network import Network
@@ -37,17 +36,19 @@ MAX_LEVELS = 12
 
 def square(D: Any = 1) -> Network:
     """Theorem 8: x² on [-D, D], from 7 neurons."""
-    return _network(primitives.square(_radius(D)))
+    return _network(primitives.square(read_positive("D", D)))
 
 
 def multiply(D: Any = 1) -> Network:
     """Theorem 12: x₁·x₂ on [-D, D]², from 14 neurons."""
-    return _network(primitives.multiply(_radius(D)))
+    return _network(primitives.multiply(read_positive("D", D)))
 
 
 def identity(D: Any = None) -> Network:
     """Lemma 22: x at every step, from 2 neurons. Give D where it is to feed a gate."""
-    return _network(primitives.identity(None if D is None else Interval.symmetric(_radius(D))))
+    return _network(
+        primitives.identity(None if D is None else Interval.symmetric(read_positive("D", D)))
+    )
 
 
 def clock() -> Network:
@@ -66,14 +67,14 @@ def map_input(f: Network, A: Any, domain: Any = None) -> Network:
 
     `domain` lists (lo, hi) for each new input. By default it is a box that A sends into f's.
     """
-    (graph,), matrix = _graphs([f]), np.atleast_2d(points.as_array(A, exact=True))
+    (graph,), matrix = _graphs([f]), np.atleast_2d(values.as_array(A, exact=True))
     if matrix.ndim != 2 or len(matrix) != len(graph.inputs) or not matrix.size:
         raise InputError(f"A needs the shape ({len(graph.inputs)}, inputs), not {matrix.shape}")
     rows, columns = _rows(matrix), matrix.shape[1]
     if domain is None:
         box = linear_maps.preimage(graph, rows, columns)
     else:
-        box = [*map(read_interval, np.atleast_2d(points.as_array(domain, exact=True)).tolist())]
+        box = [*map(read_interval, np.atleast_2d(values.as_array(domain, exact=True)).tolist())]
     if len(box) != columns:
         raise InputError(f"A has {columns} columns, so the domain must list {columns} intervals")
     return _network(linear_maps.map_input(graph, rows, box))
@@ -81,10 +82,10 @@ def map_input(f: Network, A: Any, domain: Any = None) -> Network:
 
 def map_output(f: Network, A: Any, b: Any = None) -> Network:
     """Lemma 11: x ↦ A·f(x) + b."""
-    (graph,), matrix = _graphs([f]), np.atleast_2d(points.as_array(A, exact=True))
+    (graph,), matrix = _graphs([f]), np.atleast_2d(values.as_array(A, exact=True))
     if matrix.shape[1:] != (len(graph.outputs),) or not matrix.size:
         raise InputError(f"A needs the shape (outputs, {len(graph.outputs)}), not {matrix.shape}")
-    bias = points.as_array(0 if b is None else b, exact=True)
+    bias = values.as_array(0 if b is None else b, exact=True)
     if bias.shape not in ((), (len(matrix),)):
         raise InputError(f"b needs the shape ({len(matrix)},), not {bias.shape}")
     biases = list(np.broadcast_to(bias, len(matrix)))
@@ -105,7 +106,7 @@ def chain(networks: Iterable[Network]) -> Network:
 
 def powers(L: int, D: Any = 1) -> Network:
     """Theorem 30: (x, x², …, x^(2^L)) on [-D, D], at the ticks, from at most 40·2^L neurons."""
-    if (radius := _radius(D)) < ONE:
+    if (radius := read_positive("D", D)) < ONE:
         raise InputError(f"the powers network needs D ≥ 1, not {show(radius)}")
     graph = monomials.powers(require_integer("L", L, 1, MAX_LEVELS), radius)
     return _network(graph.with_attributes(strategy="powers"))
@@ -131,12 +132,6 @@ def _graphs(networks: Iterable[Network]) -> list[Graph]:
 
 def _named(prefix: str, graph: Graph) -> Graph:
     return linear_maps.parallel([(prefix, graph)])
-
-
-def _radius(D: Any) -> Q:
-    if (radius := read_number(D)) <= 0:
-        raise InputError(f"D must be positive, not {show(radius)}")
-    return radius
 
 
 def _rows(matrix: Any) -> list[linear_maps.Row]:

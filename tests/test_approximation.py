@@ -10,8 +10,8 @@ from numpy.polynomial import Chebyshev
 from scipy import special
 
 import rnnir
-from rnnir.frontend.expressions import parse
-from rnnir.frontend.functions import ARITIES, as_function
+from rnnir.frontend.text.expressions import parse
+from rnnir.frontend.text.functions import ARITIES, as_function
 
 
 def fresh_points(lo, hi):

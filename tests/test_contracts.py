@@ -3,8 +3,7 @@
 from fractions import Fraction as F
 
 import numpy as np
-from hypothesis import given, reject, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from support import assert_bound_holds, horner
 
 import rnnir
@@ -23,8 +22,11 @@ def output_range(net):
 
 
 @st.composite
-def networks(draw, domain, depth):
-    """A network whose domain covers this one, and the function that it should tend to."""
+def networks(draw, domain, depth, outer=False):
+    """A network whose domain covers this one, and the function that it should tend to.
+
+    Every composition that is drawn must be accepted, so an `outer` network has no staged counters.
+    """
     kinds = ["hold", "scale", "difference", "compose", "compose", "chain"]
     kind = draw(st.sampled_from(kinds if depth else ["square", "identity", "compiled", "compiled"]))
     if kind == "square":
@@ -34,28 +36,27 @@ def networks(draw, domain, depth):
     if kind == "compiled":
         c, centre = draw(st.lists(number, min_size=1, max_size=4)), sum(domain) / 2
         text = " + ".join(f"({a})*(x - ({centre}))^{n}" for n, a in enumerate(c))
-        strategy = draw(st.sampled_from(["staged", "subdivision", "paper"]))
+        strategy = draw(
+            st.sampled_from(["subdivision", "paper"] + ["staged"] * (not outer or len(c) <= 3))
+        )
         net = rnnir.compile(text, domain, strategy=strategy, passes="none")
         return net, lambda x: horner(c, x - centre)
 
-    first, f = draw(networks(domain, depth - 1))
+    first, f = draw(networks(domain, depth - 1, outer))
     if kind == "hold":
         return paper.hold(first), f
     if kind == "scale":
         a, b = draw(number), draw(number)
         return paper.map_output(first, [[a]], [b]), lambda x: a * f(x) + b
     if kind == "difference":
-        second, g = draw(networks(domain, depth - 1))
+        second, g = draw(networks(domain, depth - 1, outer))
         both = paper.map_input(paper.parallel(first, second), [[1], [1]], domain)
         return paper.map_output(both, [[1, -1]]), lambda x: f(x) - g(x)
-    second, g = draw(networks(output_range(first), draw(st.integers(0, depth - 1))))
-    third, h = draw(networks(output_range(second), 0))
-    try:
-        if kind == "compose":
-            return paper.compose(second, first), lambda x: g(f(x))
-        return paper.chain([first, second, third]), lambda x: h(g(f(x)))
-    except rnnir.InputError:  # a staged network in second place, or ranges that do not fit
-        reject()
+    second, g = draw(networks(output_range(first), draw(st.integers(0, depth - 1)), outer=True))
+    if kind == "compose":
+        return paper.compose(second, first), lambda x: g(f(x))
+    third, h = draw(networks(output_range(second), 0, outer=True))
+    return paper.chain([first, second, third]), lambda x: h(g(f(x)))
 
 
 @settings(max_examples=120)

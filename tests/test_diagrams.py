@@ -16,9 +16,9 @@ from hypothesis import given, settings
 
 import rnnir
 from rnnir import narrow
-from rnnir.backends.diagram import block_diagram
-from rnnir.backends.folding import fold
-from rnnir.backends.palette import NEGATIVE, POSITIVE, kind_colours
+from rnnir.backends.diagram.folding import fold
+from rnnir.backends.diagram.palette import NEGATIVE, POSITIVE, kind_colours
+from rnnir.backends.diagram.shapes import block_diagram
 from rnnir.ir import Builder, Input, MissingDependencyError
 
 needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz's dot")
@@ -221,7 +221,7 @@ def test_bad_options_are_refused(name, options, message, tmp_path):
 
 
 def test_a_picture_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("rnnir.drawing.MAX_RENDERED_LINES", 100)
+    monkeypatch.setattr("rnnir.backends.diagram.rendering.MAX_RENDERED_LINES", 100)
     with pytest.raises(rnnir.InputError, match="draw its blocks"):
         compiled("staged").draw(tmp_path / "p.svg", detail="neurons")
 

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -41,12 +42,13 @@ def test_the_default_number_type_is_the_networks_own(tmp_path):
         assert archive["A_h"].dtype == np.float32
 
 
-def test_safetensors_keeps_a_transposed_array():
+def test_safetensors_keeps_a_transposed_array(tmp_path):
     load = pytest.importorskip("safetensors.numpy").load
-    from rnnir.backends.safetensors import to_safetensors
+    from rnnir.backends.export.safetensors import write
 
     transposed = np.arange(6.0).reshape(2, 3).T
-    np.testing.assert_array_equal(load(to_safetensors({"A": transposed}, {}))["A"], transposed)
+    write(SimpleNamespace(arrays=lambda: {"A": transposed}, facts=dict), tmp_path / "p")
+    np.testing.assert_array_equal(load((tmp_path / "p").read_bytes())["A"], transposed)
 
 
 def test_safetensors_says_how_to_run_the_arrays(tmp_path):
@@ -103,7 +105,9 @@ def test_an_unknown_suffix_is_refused_with_the_choices(name, tmp_path):
 )
 def test_a_missing_package_gets_its_install_command(package, use, tmp_path, monkeypatch):
     for module in list(sys.modules):
-        if module.startswith((f"{package}.", f"rnnir.backends.{package}", "rnnir.reporting")):
+        if module.startswith(
+            (f"{package}.", f"rnnir.backends.export.{package}", "rnnir.reporting")
+        ):
             monkeypatch.delitem(sys.modules, module)
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(MissingDependencyError, match=f"`pip install {package}`"):

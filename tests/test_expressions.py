@@ -5,8 +5,7 @@ import re
 from fractions import Fraction as F
 
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from rnnir.frontend import read_source
 from rnnir.ir import InputError, Polynomial, Q

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from narrow_cases import KINDS, echo, mlp_outputs, random_mlps, sequences
 
 import rnnir
@@ -45,7 +44,10 @@ def test_affine_layers_fold_into_the_next_and_into_the_output():
     ],
 )
 def test_layers_that_must_stay(first, domain):
-    graph = stack(f"block a {first}\nblock b k relu\nh = a/h[t] - h[t-1]\noutput b/h[t]", domain)
+    activation = first.split()[1]
+    graph = stack(
+        f"block a {first}\nblock b k {activation}\nh = a/h[t] - h[t-1]\noutput b/h[t]", domain
+    )
     assert PASS.rewrite(graph) is graph
 
 

@@ -7,8 +7,7 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 
 from rnnir.frontend import read_number, read_points, read_source
 from rnnir.ir import FileError, InputError, Interval, Q

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rnnir.frontend import limits, read_number, read_points, read_source
-from rnnir.frontend.products import Terms
+from rnnir.frontend.text.products import Terms
 from rnnir.ir import InputError
 
 BOX = dict.fromkeys("xyzw", (0, 1))

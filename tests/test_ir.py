@@ -5,8 +5,7 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from support import horner
 
 import rnnir
@@ -84,7 +83,7 @@ def test_text_parses_back(net):
         (FILTER, "$0[t]", "$0[t-1]", "does not exist"),
         (FILTER, "1/2", "1/0", "line 3: expected a number"),
         (FILTER, "[0, 1]", "[1, 0]", "reversed"),
-        (FILTER, "relu", "gelu", "unknown activation"),
+        (FILTER, "relu", "cosh", "unknown activation"),
         (FILTER, "level[t] -", "level[t-1] -", "current value"),
         (FILTER, "output", "  level = 1\noutput", "two neurons"),
         (FILTER, "end", "", "truncated"),
@@ -104,9 +103,12 @@ def test_damaged_text_raises_only_our_errors(source, data):
     start = data.draw(st.integers(0, len(source)))
     patch = data.draw(st.text(' \n-+*/$^:,[]()"\\019²t=a', max_size=3) | st.text(max_size=2))
     damaged = source[:start] + patch + source[start + data.draw(st.integers(0, 6)) :]
-    with contextlib.suppress(InputError):
+    try:
         graph = ir.parse(damaged)
-        assert ir.parse(str(graph)) == graph
+    except InputError:
+        return
+    assert ir.parse(str(graph)) == graph
+    with contextlib.suppress(InputError):  # it may be a stack, or have no error bound
         net = rnnir.Network(graph)
         net.error_bound(7)
         rnnir.audit(net)

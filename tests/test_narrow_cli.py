@@ -9,8 +9,9 @@ import pytest
 from narrow_cases import echo, mlp_outputs, random_mlps, sequences
 
 import rnnir
-from rnnir import narrow, progress
+from rnnir import narrow
 from rnnir.cli import main
+from rnnir.support import progress
 
 TARGETS = """
 import numpy as np
@@ -126,3 +127,10 @@ def test_a_path_means_that_very_file(command, tmp_path):
         assert command(f"sub/{name}.py:total --length 1")[0] == 0
     status, _, err = command("nowhere/my_targets.py:total --length 1")
     assert status == 2 and "No such file" in err
+
+
+def test_a_report_of_a_stack_is_refused(tmp_path, capsys):
+    narrow.from_mlps(random_mlps(1, 1, 2)).save(tmp_path / "n.rnnir")
+    with pytest.raises(SystemExit, match="2"):
+        main(["report", str(tmp_path / "n.rnnir"), "-o", str(tmp_path / "r.html")])
+    assert "single-layer" in capsys.readouterr().err

@@ -4,15 +4,14 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from narrow_cases import KINDS, mlp_outputs, random_mlps, sequences
 
 import rnnir
 from rnnir import narrow
 from rnnir.ir import Q, evaluate, verify
 from rnnir.narrow import copying
-from rnnir.narrow.mlp import read_mlps
+from rnnir.narrow.arguments import read_mlps
 
 METHODS = ["delay-line", "borrowed", "linear-sum", "time-dependent"]
 

@@ -5,9 +5,9 @@ import pytest
 from narrow_cases import SIGMA, sequences
 
 from rnnir import narrow
+from rnnir.constructions.narrow.machine import Machine, future, past
 from rnnir.ir import Affine, Q
-from rnnir.narrow.machine import Machine, future, past
-from rnnir.narrow.task import read_task
+from rnnir.narrow.arguments import read_task
 
 REGISTERS = ["a", "b", "c"]
 
@@ -40,7 +40,7 @@ def test_random_modified_cells(activation, width, error):
             z = h @ A.T + wanted[:, t] @ B.T + bias
             h = wanted[:, t] = np.where(active, SIGMA[activation](z), z)
 
-    net = narrow.NarrowNetwork(task.describe(machine.finish(machine[r] for r in REGISTERS)))
+    net = narrow.NarrowNetwork(task.stamp(machine.finish(machine[r] for r in REGISTERS)))
     assert (net.width, net.depth) == (width, 12)
     assert np.ptp(wanted, axis=0).max() > 1e-3
     assert np.abs(net.run(x) - wanted).max() < error

@@ -11,7 +11,7 @@ from browser import CHROMIUM, launch
 from export_cases import HOSTILE, compiled, one_neuron
 
 import rnnir
-from rnnir import narrow, paper
+from rnnir import paper
 from rnnir.reporting import plot_sweep
 from rnnir.reporting.sampling import sample
 
@@ -132,7 +132,7 @@ def test_every_kind_of_network_gets_the_figures_that_apply(build, figures, said,
 
 def test_the_plotted_errors_are_the_networks_own():
     net = paper.square()
-    samples = sample(net)
+    samples = sample(net._lowered())
     for time, errors in zip(samples.times[:12], samples.errors.T, strict=False):
         for x, error in zip(samples.points[::40, 0], errors[::40], strict=True):
             y = net(x, time, backend="csr")
@@ -141,7 +141,7 @@ def test_the_plotted_errors_are_the_networks_own():
 
 
 def test_the_report_shows_the_stall_of_the_printed_clock():
-    samples = sample(rnnir.compile([1] * 18, strategy="paper", passes="none"))
+    samples = sample(rnnir.compile([1] * 18, strategy="paper", passes="none")._lowered())
     assert samples.errors[:, samples.column].max() > 1e-6 > 1e-12 > samples.bounds[samples.column]
 
 
@@ -149,7 +149,7 @@ def test_the_sparsity_plot_is_the_sign_of_a_h():
     from rnnir.reporting.neuron_plots import sparsity
 
     net, axes = compiled("paper"), Figure().add_subplot()
-    sparsity(axes, net)
+    sparsity(axes, net._lowered())
     drawn = (2 * axes.images[0].get_array() - 1).filled(0)
     np.testing.assert_array_equal(drawn, np.sign(net.to_dense().A_h))
 
@@ -170,12 +170,8 @@ def test_a_sweep_is_plotted_in_the_format_of_its_suffix(suffix, start, tmp_path)
 
 
 def test_what_cannot_be_written_is_refused(tmp_path):
-    from rnnir.reporting import report
-
-    stack = narrow.from_mlps([narrow.MLP([[1.0]], [0.0], [[1.0]], [0.0])])
     for attempt, message in [
         (lambda: compiled("line").report(tmp_path / "r.pdf"), "choose from .html"),
-        (lambda: report(stack, tmp_path / "r.html"), "single-layer"),
         (lambda: plot_sweep([], tmp_path / "s.svg"), "at least one audit"),
         (lambda: plot_sweep(rnnir.sweep([2]), tmp_path / "s.txt"), "choose from .svg"),
     ]:

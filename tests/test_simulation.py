@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from simulation_cases import FLOAT_BACKENDS, plain_run, pulse, random_weights, weights_from
 
 import rnnir
-from rnnir.backends.simulator import Simulator
+from rnnir.backends.run.simulator import Simulator
 
 DTYPES = ("float64", "float32")
 

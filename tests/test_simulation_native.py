@@ -4,20 +4,19 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.sparse import csr_array
 from simulation_cases import plain_run, pulse, random_weights, weights_from
 
 import rnnir
 from rnnir.backends.native import dependence
 from rnnir.backends.native.blocks import BlockLoop
+from rnnir.backends.native.cpu import Cpu, host
+from rnnir.backends.native.deep import StackWriter
 from rnnir.backends.native.engine import NativeEngine
 from rnnir.backends.native.kernel import KernelSource
-from rnnir.backends.native.machine import Machine, host
 from rnnir.backends.native.plan import plan
 from rnnir.backends.native.sharing import factorise
-from rnnir.backends.native.stack import StackWriter
 
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
 
@@ -85,7 +84,7 @@ def test_the_path_for_any_cpu_runs(dtype):
     for strategy in ("paper", "subdivision"):
         weights = rnnir.compile(coefficients, strategy=strategy, dtype=dtype).to_csr()
         y = np.empty_like(x)
-        list(NativeEngine(weights, Machine(host().triple)).final(x, 255, y))
+        list(NativeEngine(weights, Cpu(host().triple)).final(x, 255, y))
         expected = np.polynomial.polynomial.polyval(x.astype(float), coefficients)
         np.testing.assert_allclose(y, expected, rtol=0, atol=100 * np.finfo(dtype).eps)
 
@@ -93,11 +92,11 @@ def test_the_path_for_any_cpu_runs(dtype):
 @pytest.mark.parametrize(
     ("machine", "instruction"),
     [
-        (Machine(X86), r"mulpd\s.*%xmm"),
-        (Machine(X86, "haswell", ("+avx", "+avx2", "+fma")), r"vfmadd\w+pd\s.*%ymm"),
-        (Machine(X86, "skylake-avx512", ("+avx", "+avx512f")), r"vfmadd\w+pd\s.*%zmm"),
-        (Machine(ARM), r"fmla\s+v\d+\.2d"),
-        (Machine("arm64-apple-darwin", "apple-m1"), r"fmla\.2d"),
+        (Cpu(X86), r"mulpd\s.*%xmm"),
+        (Cpu(X86, "haswell", ("+avx", "+avx2", "+fma")), r"vfmadd\w+pd\s.*%ymm"),
+        (Cpu(X86, "skylake-avx512", ("+avx", "+avx512f")), r"vfmadd\w+pd\s.*%zmm"),
+        (Cpu(ARM), r"fmla\s+v\d+\.2d"),
+        (Cpu("arm64-apple-darwin", "apple-m1"), r"fmla\.2d"),
     ],
 )
 def test_code_for_other_cpus_uses_their_vectors_and_no_library(machine, instruction):

@@ -18,11 +18,11 @@ import pytest
 from simulation_cases import FLOAT_BACKENDS, random_weights, weights_from
 
 import rnnir
-from rnnir import progress
-from rnnir.backends import simulator as simulator_module
-from rnnir.backends.native.machine import host
-from rnnir.backends.scheduling import run_blocks
-from rnnir.backends.simulator import Simulator
+from rnnir.backends.native.cpu import host
+from rnnir.backends.run import simulator as simulator_module
+from rnnir.backends.run.simulator import Simulator
+from rnnir.support import progress
+from rnnir.support.threads import run_blocks
 
 X = np.linspace(-1, 1, 3001)
 

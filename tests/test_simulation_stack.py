@@ -4,9 +4,9 @@ import mpmath
 import numpy as np
 import pytest
 
-from rnnir.backends import stack
 from rnnir.backends.layers import PackedStack
-from rnnir.backends.native import stack as native
+from rnnir.backends.native import deep as native
+from rnnir.backends.run import stack
 
 DTYPES = ("float64", "float32")
 

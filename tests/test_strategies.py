@@ -4,8 +4,7 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 from support import (
     assert_bound_holds,
     chebyshev_values,
@@ -18,8 +17,7 @@ from support import (
 
 import rnnir
 from rnnir import InputError
-
-STRATEGIES = ["staged", "subdivision", "paper"]
+from rnnir.constructions.strategies import STRATEGIES
 
 PUBLISHED = {
     # NIST Monograph 175: type K, from millivolts to °C
@@ -135,7 +133,7 @@ coefficient = st.fractions(-4, 4, max_denominator=16)
 @settings(max_examples=40)
 @given(
     st.lists(coefficient, min_size=3, max_size=30),
-    st.sampled_from(STRATEGIES[:2]),
+    st.sampled_from(["staged", "subdivision"]),
     st.sampled_from([(-1, 1), (0, 1), (-2, F(1, 3))]),
     st.fractions(0, 1, max_denominator=100),
 )

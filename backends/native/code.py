@@ -6,7 +6,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from rnnir.backends.arrays import FloatType
+from rnnir.support.array_types import FloatType
 
 Value = Any
 """An LLVM value. An index or a count may also be a Python int."""

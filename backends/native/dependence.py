@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from rnnir.backends.arrays import SparseWeights
+from rnnir.ir.reachability import reachable
 
 Matrix = sparse.csr_array
 Mask = NDArray[np.bool_]
@@ -36,15 +37,10 @@ class Split:
 def driven(weights: SparseWeights) -> Mask:
     """The neurons that some path from an input reaches."""
     readers = weights.A_h.tocsc()
-    reached: Mask = np.diff(weights.A_x.indptr) > 0
-    frontier = np.flatnonzero(reached).tolist()
-    while frontier:
-        neuron = frontier.pop()
-        found = readers.indices[readers.indptr[neuron] : readers.indptr[neuron + 1]]
-        found = found[~reached[found]]
-        reached[found] = True
-        frontier += found.tolist()
-    return reached
+    fed = np.flatnonzero(np.diff(weights.A_x.indptr)).tolist()
+    starts, rows = readers.indptr.tolist(), readers.indices.tolist()
+    reached = reachable(fed, lambda neuron: rows[starts[neuron] : starts[neuron + 1]])
+    return np.isin(np.arange(len(weights.b_h)), list(reached))
 
 
 def settled(weights: SparseWeights, varying: Mask) -> tuple[int, Mask]:

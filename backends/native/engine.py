@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rnnir.backends.arrays import Floats, SparseWeights
+from rnnir.backends.arrays import SparseWeights
 from rnnir.backends.native import dependence
+from rnnir.backends.native.cpu import Cpu, aligned_zeros
 from rnnir.backends.native.kernel import Kernel, State
-from rnnir.backends.native.machine import Machine, aligned_zeros
+from rnnir.support.array_types import Floats
 
 BLOCK_BYTES = 1 << 22
 BLOCK_TILES = 128
@@ -23,19 +24,19 @@ WORTH_SETTLING = 0.75
 class NativeEngine:
     """One kernel serves any input. A second may take over once a pulse has passed."""
 
-    def __init__(self, weights: SparseWeights, machine: Machine) -> None:
+    def __init__(self, weights: SparseWeights, cpu: Cpu) -> None:
         self.dtype = weights.b_h.dtype
         varying = dependence.driven(weights)
         general = dependence.split(weights, varying)
         flush = _far_from_underflow(weights)
-        self._general = Kernel(general, machine, flush)
+        self._general = Kernel(general, cpu, flush)
 
         self._settled: Kernel | None = None
         self._settling_steps, lasting = dependence.settled(weights, varying)
         kept = np.flatnonzero(lasting)
         terms = weights.A_h[kept][:, kept].nnz + weights.A_o[:, kept].nnz
         if terms < WORTH_SETTLING * general.matrix.nnz:
-            self._settled = Kernel(dependence.split(weights, lasting), machine, flush)
+            self._settled = Kernel(dependence.split(weights, lasting), cpu, flush)
             self._lasting_slots = np.array(self._general.source.neuron_slots, int)[lasting[varying]]
 
         source = self._general.source

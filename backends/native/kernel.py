@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from llvmlite import ir
 
-from rnnir.backends.arrays import Floats
 from rnnir.backends.native.code import Code, Value
+from rnnir.backends.native.cpu import CompiledFunction, Cpu, aligned_zeros
 from rnnir.backends.native.dependence import Split
-from rnnir.backends.native.machine import CompiledFunction, Machine, aligned_zeros
 from rnnir.backends.native.plan import plan
 from rnnir.backends.native.step import StepWriter
+from rnnir.support.array_types import Floats
 
 ARRAYS = ("tiles", "common", "offsets", "x", "y", "integers", "numbers")
 COUNTS = ("tile_count", "steps", "x_steps", "y_steps")
@@ -38,12 +38,12 @@ class State:
 class KernelSource:
     """The LLVM code for a split network, and the tables that it reads."""
 
-    def __init__(self, split: Split, machine: Machine, flush: bool) -> None:
+    def __init__(self, split: Split, cpu: Cpu, flush: bool) -> None:
         self.dtype = split.matrix.dtype
-        vectors = min(MAX_VECTORS, MAX_SLOT_BYTES // machine.vector_bytes)
-        self.lanes = vectors * machine.lanes(self.dtype)
+        vectors = min(MAX_VECTORS, MAX_SLOT_BYTES // cpu.vector_bytes)
+        self.lanes = vectors * cpu.lanes(self.dtype)
         # A panel also needs registers for an operand and a weight.
-        layout = plan(split, panel_height=min(6, (machine.registers - 2) // vectors - 1))
+        layout = plan(split, panel_height=min(6, (cpu.registers - 2) // vectors - 1))
         rows, columns = split.matrix.shape
         slots = [layout.slots[row] for row in range(rows)]
         neurons = int(split.varying.sum())
@@ -52,7 +52,7 @@ class KernelSource:
         self.common_neurons = split.common.shape[1] - 1
         self.offsets = split.common.shape[0] - self.common_neurons
 
-        self._flush = flush and machine.is_x86
+        self._flush = flush and cpu.is_x86
         self._code = Code(ARRAYS, COUNTS, self.dtype, self.lanes)
         self._writer = StepWriter(self._code, layout, vectors)
         self._write_common(split)
@@ -125,9 +125,9 @@ class KernelSource:
 class Kernel:
     """Compiled code for one split of a network. It holds no state, so threads can share it."""
 
-    def __init__(self, split: Split, machine: Machine, flush: bool) -> None:
-        self.source = KernelSource(split, machine, flush)
-        self._function = CompiledFunction(self.source.function, machine)
+    def __init__(self, split: Split, cpu: Cpu, flush: bool) -> None:
+        self.source = KernelSource(split, cpu, flush)
+        self._function = CompiledFunction(self.source.function, cpu)
         self._terms = split.matrix.nnz + split.matrix.shape[0] + 1
         self._common_terms = split.common.nnz + split.common.shape[0]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnir.backends.arrays import Floats
+from rnnir.support.array_types import Floats
 
 CANDIDATES = 24
 """How many of the next sums are tried as a panel's next row."""
@@ -16,7 +16,7 @@ COLUMN_COST = 2
 """Fetching a column's operand costs about as much as multiplying it into this many rows."""
 
 
-class Row(NamedTuple):
+class PanelRow(NamedTuple):
     target: int
     operands: NDArray[Any]
     weights: Floats
@@ -42,17 +42,17 @@ class PanelLoop:
         return [target for panel in self.panels for target in panel.targets]
 
 
-def panel_loops(rows: Sequence[Row], max_height: int) -> list[PanelLoop]:
+def panel_loops(rows: Sequence[PanelRow], max_height: int) -> list[PanelLoop]:
     by_height: dict[int, list[Panel]] = {}
     for group in _group(rows, max_height):
         by_height.setdefault(len(group), []).append(_panel(group))
     return [PanelLoop(panels) for panels in by_height.values()]
 
 
-def _group(rows: Sequence[Row], max_height: int) -> list[list[Row]]:
+def _group(rows: Sequence[PanelRow], max_height: int) -> list[list[PanelRow]]:
     """Start from the longest row, and keep adding the row that saves most, while one does."""
     waiting = sorted(rows, key=lambda row: len(row.operands))
-    nearest: list[tuple[Row, set[int]]] = []
+    nearest: list[tuple[PanelRow, set[int]]] = []
     groups = []
     while waiting or nearest:
         while waiting and len(nearest) < CANDIDATES:
@@ -76,7 +76,7 @@ def _saving(height: int, columns: set[int], other: set[int]) -> int:
     return apart - (height + 1 + COLUMN_COST) * (len(columns) + len(other - columns))
 
 
-def _panel(rows: Sequence[Row]) -> Panel:
+def _panel(rows: Sequence[PanelRow]) -> Panel:
     operands = np.unique(np.concatenate([row.operands for row in rows]))
     weights = np.zeros((len(operands), len(rows)), rows[0].weights.dtype)
     for place, row in enumerate(rows):

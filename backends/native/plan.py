@@ -15,7 +15,7 @@ import numpy as np
 
 from rnnir.backends.native.blocks import Block, BlockLoop, Sum, block_loops, in_place_order
 from rnnir.backends.native.dependence import Split, rows_of
-from rnnir.backends.native.panels import PanelLoop, Row, panel_loops
+from rnnir.backends.native.panels import PanelLoop, PanelRow, panel_loops
 from rnnir.backends.native.sharing import Factors, factorise
 
 LONGEST_SHORT_SUM = 8
@@ -31,13 +31,13 @@ Loop = BlockLoop | PanelLoop
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class StepPlan:
     loops: list[Loop]
     slots: dict[int, int]
     """Where each value lies in the state. The inputs come first."""
 
 
-def plan(split: Split, panel_height: int) -> Plan:
+def plan(split: Split, panel_height: int) -> StepPlan:
     factors = factorise(split.matrix)
     loops = _Planner(split, factors, LONGEST_SHORT_SUM).loops(panel_height)
     code_size = sum(loop.code_size for loop in loops if isinstance(loop, BlockLoop))
@@ -45,7 +45,7 @@ def plan(split: Split, panel_height: int) -> Plan:
         loops = _Planner(split, factors, longest=0).loops(panel_height)
     # In the order of writing, a loop's own values lie at a fixed stride and need no table.
     values = [*range(*split.matrix.shape), *(value for loop in loops for value in loop.targets)]
-    return Plan(loops, {value: slot for slot, value in enumerate(values)})
+    return StepPlan(loops, {value: slot for slot, value in enumerate(values)})
 
 
 class _Planner:
@@ -55,15 +55,15 @@ class _Planner:
         self._neurons = int(split.varying.sum())
         self._fresh = count(split.matrix.shape[1])
 
-        self._gathered: dict[int, Row] = {}
+        self._gathered: dict[int, PanelRow] = {}
         operands = []
         for columns, weights in rows_of(factors.gather):
             operands.append(int(columns[0]) if len(columns) == 1 else next(self._fresh))
             if len(columns) > 1:
-                self._gathered[operands[-1]] = Row(operands[-1], columns, weights)
+                self._gathered[operands[-1]] = PanelRow(operands[-1], columns, weights)
         value_of = np.array(operands, int)
         self._core = [
-            Row(next(self._fresh), value_of[columns], weights)
+            PanelRow(next(self._fresh), value_of[columns], weights)
             for columns, weights in rows_of(factors.core)
         ]
         self._takers = [
@@ -99,10 +99,10 @@ class _Planner:
             loops += block_loops(_reading_copies(block, copies) for block in members)
         return loops
 
-    def _is_short(self, row: Row) -> bool:
+    def _is_short(self, row: PanelRow) -> bool:
         return len(row.operands) <= self._longest
 
-    def _clusters(self, short: list[int], long: list[Row]) -> tuple[list[list[int]], set[int]]:
+    def _clusters(self, short: list[int], long: list[PanelRow]) -> tuple[list[list[int]], set[int]]:
         """Join the core rows that read a gathered operand, if they fit one block.
 
         Returns the clusters, and the operands that have become local to one.
@@ -141,7 +141,7 @@ class _Planner:
         return Sum(row, "neuron" if row < self._neurons else "stored", scaled, self._offsets[row])
 
 
-def _terms(row: Row) -> tuple[tuple[int, float], ...]:
+def _terms(row: PanelRow) -> tuple[tuple[int, float], ...]:
     return tuple(zip(row.operands.tolist(), row.weights.tolist(), strict=True))
 
 

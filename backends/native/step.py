@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from rnnir.backends.native.blocks import BlockLoop, Sum
 from rnnir.backends.native.code import Code, Value
 from rnnir.backends.native.panels import PanelLoop
-from rnnir.backends.native.plan import Plan
+from rnnir.backends.native.plan import StepPlan
 
 CHAINS = 8
 """Independent additions that keep the arithmetic units busy: two units, four cycles each."""
 
 
-class Table:
+class ConstantTable:
     """Numbers that the code reads from an array, which keeps them out of the instructions."""
 
     def __init__(self, dtype: DTypeLike) -> None:
@@ -38,8 +38,8 @@ class Table:
 class StepWriter:
     """A tile's state has one vector a slot, and each vector fills `vectors` registers."""
 
-    def __init__(self, code: Code, plan: Plan, vectors: int) -> None:
-        self.integers, self.numbers = Table(np.int32), Table(code.dtype)
+    def __init__(self, code: Code, plan: StepPlan, vectors: int) -> None:
+        self.integers, self.numbers = ConstantTable(np.int32), ConstantTable(code.dtype)
         self._code, self._plan, self._vectors = code, plan, vectors
 
     def write(self, state: Value, offsets: Value) -> None:

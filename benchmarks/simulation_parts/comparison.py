@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from rnnir.backends.native.machine import host
-from rnnir.backends.simulator import Simulator
+from rnnir.backends.native.cpu import host
+from rnnir.backends.run.simulator import Simulator
 from simulation_parts.common import (
     BATCH,
     STEPS,

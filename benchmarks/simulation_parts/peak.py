@@ -9,7 +9,7 @@ import numpy as np
 from rnnir.backends.arrays import SparseWeights
 from rnnir.backends.native import dependence
 from rnnir.backends.native.code import Code
-from rnnir.backends.native.machine import CompiledFunction, host
+from rnnir.backends.native.cpu import CompiledFunction, host
 from rnnir.backends.native.sharing import factorise
 from simulation_parts.common import side_by_side
 

@@ -21,8 +21,8 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 
 from rnnir.backends.arrays import SparseWeights, densify
-from rnnir.backends.csr import update_matrix
-from rnnir.backends.native.machine import aligned_zeros, host
+from rnnir.backends.native.cpu import aligned_zeros, host
+from rnnir.backends.run.csr import update_matrix
 
 Runner = Callable[[np.ndarray, int], np.ndarray]
 FLOAT = np.dtype(np.float64)

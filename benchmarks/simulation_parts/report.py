@@ -8,7 +8,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-from rnnir.backends.native.machine import host
+from rnnir.backends.native.cpu import host
 from simulation_parts.common import BATCH, STEPS, Check, weights_of
 from simulation_parts.comparison import BACKENDS, Result
 from simulation_parts.peak import Peak, nominal_operations, remaining_operations

@@ -12,7 +12,7 @@ import numpy as np
 
 import rnnir
 from rnnir import narrow
-from rnnir.backends.simulator import Simulator
+from rnnir.backends.run.simulator import Simulator
 from simulation_parts.common import (
     STEPS,
     TARGETED,

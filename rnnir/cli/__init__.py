@@ -13,9 +13,9 @@ from typing import Annotated
 import typer
 
 import rnnir
-from rnnir import progress
 from rnnir.cli import building, inspecting, narrow, running, terminal
 from rnnir.cli.options import shielded
+from rnnir.support import progress
 
 app = typer.Typer(
     add_completion=False,

@@ -6,24 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 import rnnir
-from rnnir import progress
+from rnnir.backends.export.formats import FORMATS
 from rnnir.cli import terminal
-from rnnir.cli.options import CompileOptions, Net, is_saved, output_option, with_compile_options
-from rnnir.ir.errors import require_choice
+from rnnir.cli.flags import Net, argument, option, output_option, switch
+from rnnir.cli.options import CompileOptions, is_saved, with_compile_options
+from rnnir.ir.errors import listed, require_choice
+from rnnir.support import progress
 
 if TYPE_CHECKING:
-    from rnnir.model import Model
+    from rnnir.network import BaseNetwork
 
 
 def _checked_output(output: Path | None) -> Path | None:
     """Refuse an unknown format before any work is spent on the network."""
     if output is not None:
-        from rnnir.exporting import SUFFIXES
-
-        require_choice("file type", output.suffix.lower(), (".rnnir", *SUFFIXES))
+        require_choice("file type", output.suffix.lower(), (".rnnir", *FORMATS))
     return output
 
 
@@ -37,9 +35,9 @@ def compile(
     options: CompileOptions,
     source: Annotated[
         str,
-        typer.Argument(
-            metavar="SOURCE",
-            help='An expression such as "1 - 2x + 3x^4", a list of coefficients, or their file.',
+        argument(
+            "SOURCE",
+            'An expression such as "1 - 2x + 3x^4", a list of coefficients, or their file.',
         ),
     ],
     output: Saved = None,
@@ -53,10 +51,8 @@ def compile(
 @with_compile_options
 def approximate(
     options: CompileOptions,
-    function: Annotated[
-        str, typer.Argument(metavar="EXPR", help='A function of one variable, such as "exp(-x^2)".')
-    ],
-    tol: Annotated[str, typer.Option(metavar="E", help="The largest absolute error.")],
+    function: Annotated[str, argument("EXPR", 'A function of one variable, such as "exp(-x^2)".')],
+    tol: Annotated[str, option("E", "The largest absolute error.")],
     output: Saved = None,
 ) -> None:
     """Fit a polynomial to a function, and compile it."""
@@ -69,12 +65,12 @@ def opt(
     options: CompileOptions,
     source: Net,
     print_after_each: Annotated[
-        bool, typer.Option("--print-after-each", help="Print the IR after each pass.")
+        bool, switch("--print-after-each", "Print the IR after each pass.")
     ] = False,
     output: Saved = None,
 ) -> None:
     """Run passes on a network, and show what each removed."""
-    from rnnir.tables import table
+    from rnnir.support.text_tables import table
 
     def print_ir(graph: rnnir.ir.Graph, record: rnnir.ir.PassRecord) -> None:
         print(f"# after {record.name}: {record.before} -> {record.after} neurons\n{graph}")
@@ -93,7 +89,7 @@ def opt(
 def export(
     options: CompileOptions,
     source: Net,
-    output: Annotated[Path, output_option("A .npz, .onnx, .safetensors or .c file.")],
+    output: Annotated[Path, output_option(f"A {listed(FORMATS)} file.")],
 ) -> None:
     """Write a network's weights for other tools."""
     if is_saved(source):
@@ -104,7 +100,7 @@ def export(
 
 
 def _finish(net: rnnir.Network, output: Path | None) -> None:
-    from rnnir.describing import rounded_up
+    from rnnir.analysis.describing import rounded_up
 
     with progress.task("measuring the rounding floor"):
         steps, floor = net.default_steps(), net.rounding_floor()
@@ -125,7 +121,7 @@ def _finish(net: rnnir.Network, output: Path | None) -> None:
     print(*(f"{name:<16}{value}" for name, value in facts.items()), sep="\n")
 
 
-def _write(net: Model, output: Path | None) -> None:
+def _write(net: BaseNetwork, output: Path | None) -> None:
     if output is not None:
         (net.save if output.suffix.lower() == ".rnnir" else net.export)(output)
         terminal.tell(f"wrote {output}")

@@ -9,33 +9,29 @@ import typer
 
 import rnnir
 from rnnir.cli import terminal
-from rnnir.cli.options import NET_HELP, CompileOptions, Net, output_option, with_compile_options
+from rnnir.cli.flags import NET, AsJson, Net, option, output_option
+from rnnir.cli.options import CompileOptions, with_compile_options
 
 
 @with_compile_options
 def audit(
     options: CompileOptions,
-    source: Annotated[str | None, typer.Argument(metavar="NET", help=NET_HELP)] = None,
+    source: Annotated[str | None, NET] = None,
     sweep: Annotated[
         str | None,
-        typer.Option(
-            metavar="FIRST:LAST",
-            help="Build 1 + x + ... + x^N at each of these degrees, by the paper's strategy "
+        option(
+            "FIRST:LAST",
+            "Build 1 + x + ... + x^N at each of these degrees, by the paper's strategy "
             "unless --strategy says otherwise.",
         ),
     ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Plot the sweep as .svg, .png or .pdf.")
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    plot: Annotated[Path | None, option("FILE", "Plot the sweep as .svg, .png or .pdf.")] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Check a network's size against the paper's bounds. Exits with 1 if one is broken."""
     if source is not None and sweep is None and plot is None:
         record = rnnir.audit(options.network(source))
-        if as_json:
-            print(json.dumps(record.to_dict(), indent=2))
-        else:
-            terminal.show(record)
+        terminal.present(record, as_json)
         holds = record.holds
     elif source is None and sweep is not None:
         holds = _sweep(options, sweep, plot, as_json)
@@ -50,12 +46,11 @@ def draw(
     options: CompileOptions,
     source: Net,
     output: Annotated[Path, output_option("A .dot, .svg, .png or .pdf file.")],
-    detail: Annotated[str, typer.Option(metavar="VIEW", help="blocks or neurons.")] = "blocks",
+    detail: Annotated[str, option("VIEW", "blocks (default) or neurons.")] = "blocks",
     depth: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Levels of nested blocks to open. Default: as many as fit."),
+        int | None, option("N", "Levels of nested blocks to open. Default: as many as fit.")
     ] = None,
-    direction: Annotated[str, typer.Option(metavar="WAY", help="TB or LR.")] = "TB",
+    direction: Annotated[str, option("WAY", "TB (default) or LR.")] = "TB",
 ) -> None:
     """Draw a network."""
     options.network(source).draw(output, detail=detail, depth=depth, direction=direction)
@@ -67,14 +62,17 @@ def report(
     options: CompileOptions, source: Net, output: Annotated[Path, output_option("An .html file.")]
 ) -> None:
     """Write one offline HTML page about a network."""
-    from rnnir import reporting
-
-    reporting.report(options.network(source), output)
+    if not isinstance(net := options.network(source), rnnir.Network):
+        raise rnnir.InputError(
+            "a report covers a single-layer network: draw or audit a deep narrow one"
+        )
+    net.report(output)
     terminal.tell(f"wrote {output}")
 
 
 def _sweep(options: CompileOptions, degrees: str, plot: Path | None, as_json: bool) -> bool:
-    from rnnir import auditing, reporting
+    from rnnir import reporting
+    from rnnir.analysis.size_audit import sweep_table
 
     options.refuse("domain var also order dtype no_rescale", "to a sweep")
     ends = re.fullmatch(r"\s*([0-9]{1,9}):([0-9]{1,9})\s*", degrees)
@@ -88,7 +86,7 @@ def _sweep(options: CompileOptions, degrees: str, plot: Path | None, as_json: bo
     if as_json:
         print(json.dumps([record.to_dict() for record in records], indent=2))
     else:
-        terminal.show(auditing.sweep_table(records))
+        terminal.show(sweep_table(records))
     if plot:
         reporting.plot_sweep(records, plot)
         terminal.tell(f"wrote {plot}")

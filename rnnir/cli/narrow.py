@@ -1,6 +1,5 @@
 """`rnnir narrow`: build a deep narrow network from a function or from shallow networks."""
 
-import json
 import pkgutil
 import runpy
 import sys
@@ -9,11 +8,12 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Any
 
-import typer
-
+import rnnir
 from rnnir.cli import terminal
-from rnnir.cli.options import option, output_option
+from rnnir.cli.flags import AsJson, argument, option, output_option, switch
 from rnnir.ir import FileError, InputError
+from rnnir.ir.activations import ACTIVATIONS
+from rnnir.ir.errors import listed
 
 _TARGET_HELP = (
     "module:function, which maps arrays (batch, length, dx) to (batch, length, dy) or (batch, dy). "
@@ -22,14 +22,14 @@ _TARGET_HELP = (
 
 
 def narrow(
-    target: Annotated[str, typer.Argument(metavar="TARGET", help=_TARGET_HELP)],
+    target: Annotated[str, argument("TARGET", _TARGET_HELP)],
     length: Annotated[int | None, option("N", "Tokens in a sequence.")] = None,
     dx: Annotated[int | None, option("N", "Numbers in a token. Default: 1.")] = None,
     dy: Annotated[int | None, option("N", "Numbers in an output. Default: 1.")] = None,
     domain: Annotated[tuple[str, str], option("LO HI", "Of x. Default: -1 1.")] = ("-1", "1"),
     cell: Annotated[str, option("NAME", "rnn (default), lstm, gru or brnn.")] = "rnn",
     activation: Annotated[
-        str, option("NAME", "tanh (default), relu or sigmoid. With an .npz, that of the MLPs.")
+        str, option("NAME", f"{listed(ACTIVATIONS)}, as in the MLPs of an .npz. Default: tanh.")
     ] = "tanh",
     tol: Annotated[
         str | None, option("E", "The error to meet. Default: 0.01, or none with --neurons/--bits.")
@@ -41,16 +41,15 @@ def narrow(
     neurons: Annotated[int | None, option("M", "With sup: neurons for each time.")] = None,
     bits: Annotated[int | None, option("M", "With p: bits for each coordinate.")] = None,
     zero_outside: Annotated[
-        bool, typer.Option("--zero-outside", help="With p and relu: be 0 outside the domain.")
+        bool, switch("--zero-outside", "With p and relu: be 0 outside the domain.")
     ] = False,
     seed: Annotated[int | None, option("N", "Seeds the samples and the fit. Default: 0.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the audit as JSON.")] = False,
+    as_json: AsJson = False,
     output: Annotated[Path | None, output_option("Write the network, as .rnnir.")] = None,
 ) -> None:
     """Build and audit a deep narrow RNN, LSTM, GRU or BRNN."""
     from rnnir.narrow import approximate, from_mlps
-    from rnnir.narrow.archive import load_mlps
-    from rnnir.narrow.audit import audit
+    from rnnir.narrow.mlp_file import load_mlps
 
     if output:
         _require_destination(output)
@@ -74,10 +73,7 @@ def narrow(
 
     if output:
         net.save(output)
-    if as_json:
-        print(json.dumps(audit(net).to_dict(), indent=2))
-    else:
-        terminal.show(audit(net))
+    terminal.present(rnnir.audit(net), as_json)
 
 
 def _require_destination(output: Path) -> None:

@@ -11,13 +11,15 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 import rnnir
 from rnnir.cli import terminal
+from rnnir.cli.flags import option, switch
+from rnnir.constructions.strategies import STRATEGIES
+from rnnir.ir.errors import listed
+from rnnir.ir.number_types import NUMBER_TYPES, number_type
 
 if TYPE_CHECKING:
-    from rnnir.model import Model
+    from rnnir.network import BaseNetwork
 
 _SAVED = (".rnnir", ".npz")
 _TABLES = (".csv", ".tsv", ".txt", ".json", ".dat")
@@ -33,20 +35,6 @@ def shielded(arguments: Sequence[str]) -> list[str]:
 
     pairs = zip(["", *arguments], arguments, strict=False)
     return [f" {word}" if is_value(before, word) else word for before, word in pairs]
-
-
-NET_HELP = "A .rnnir or .npz file, or a polynomial: an expression or a coefficient file."
-Net = Annotated[str, typer.Argument(metavar="NET", help=NET_HELP, show_default=False)]
-
-
-def output_option(help: str, check: Callable[..., Any] | None = None) -> Any:
-    return typer.Option(
-        "--output", "-o", metavar="FILE", help=help, callback=check, show_default=False
-    )
-
-
-def option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, show_default=False)
 
 
 @dataclass(frozen=True)
@@ -65,16 +53,18 @@ class CompileOptions:
     order: Annotated[
         str | None, option("ORDER", "Of coefficients: lowest-first (default) or highest-first.")
     ] = None
-    strategy: Annotated[str | None, option("NAME", "staged (default), subdivision or paper.")] = (
+    strategy: Annotated[str | None, option("NAME", f"{listed(STRATEGIES)}. Default: staged.")] = (
         None
     )
     passes: Annotated[
         str | None, option("NAMES", "default, none, or pass names joined by commas.")
     ] = None
-    dtype: Annotated[str | None, option("TYPE", "float64 (default) or float32.")] = None
-    no_rescale: Annotated[
-        bool, typer.Option("--no-rescale", help="Keep the paper's scales on [-D, D].")
-    ] = False
+    dtype: Annotated[str | None, option("TYPE", f"{listed(NUMBER_TYPES)}. Default: float64.")] = (
+        None
+    )
+    no_rescale: Annotated[bool, switch("--no-rescale", "Keep the paper's scales on [-D, D].")] = (
+        False
+    )
 
     def keywords(self) -> dict[str, Any]:
         """The arguments for `rnnir.compile` that were given."""
@@ -92,9 +82,9 @@ class CompileOptions:
         sources = [_text_or_file(text) for text in (source, *(self.also or ()))]
         return rnnir.compile(sources if self.also else sources[0], **self.keywords())
 
-    def network(self, source: str) -> Model:
+    def network(self, source: str) -> BaseNetwork:
         """The network that NET stands for. A saved one goes through passes only on request."""
-        net: Model
+        net: BaseNetwork
         if not is_saved(source):
             net = self.compile(source)
         else:
@@ -142,12 +132,10 @@ def is_saved(source: str) -> bool:
     return source.lower().endswith(_SAVED)
 
 
-def _in_number_type(net: Model, dtype: str) -> Model:
-    from rnnir.backends.arrays import float_type
-
+def _in_number_type(net: BaseNetwork, dtype: str) -> BaseNetwork:
     if not isinstance(net, rnnir.Network):
         raise rnnir.InputError("--dtype applies to a deep narrow network only in an export")
-    return rnnir.Network(net.graph.with_attributes(dtype=float_type(dtype).name), net.pass_records)
+    return rnnir.Network(net.graph.with_attributes(dtype=number_type(dtype).name), net.pass_records)
 
 
 def _text_or_file(source: str) -> str | Path:

@@ -3,10 +3,9 @@
 import sys
 from typing import Annotated, Any
 
-import typer
-
 import rnnir
-from rnnir.cli.options import CompileOptions, Net, with_compile_options
+from rnnir.cli.flags import Net, argument, option, switch
+from rnnir.cli.options import CompileOptions, with_compile_options
 
 
 @with_compile_options
@@ -15,22 +14,19 @@ def eval(
     source: Net,
     x: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="X...", help="Points. Join the values of several variables by commas."
-        ),
+        argument("X...", "Points. Join the values of several variables by commas."),
     ] = None,
-    steps: Annotated[int | None, typer.Option(metavar="T", help="Print y[T].")] = None,
-    tol: Annotated[str | None, typer.Option(metavar="E", help="Run until within this.")] = None,
+    steps: Annotated[int | None, option("T", "Print y[T].")] = None,
+    tol: Annotated[str | None, option("E", "Run until within this.")] = None,
     backend: Annotated[
-        str, typer.Option(metavar="NAME", help="auto, csr, dense, native or exact.")
+        str, option("NAME", "auto (default), csr, dense, native or exact.")
     ] = "auto",
-    threads: Annotated[int | None, typer.Option(metavar="N", help="How many to use.")] = None,
+    threads: Annotated[int | None, option("N", "How many to use.")] = None,
     input: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="Read the points from a file, or - for a pipe."),
+        str | None, option("FILE", "Read the points from a file, or - for a pipe.")
     ] = None,
     no_domain_check: Annotated[
-        bool, typer.Option("--no-domain-check", help="Run even on points outside the domain.")
+        bool, switch("--no-domain-check", "Run even on points outside the domain.")
     ] = False,
 ) -> None:
     """Run a network, and print one line of outputs for each point."""

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from rnnir.progress import Advance
+from rnnir.support.progress import Advance
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.progress import Progress
 
-    from rnnir.model import Model
+    from rnnir.network import BaseNetwork
 
 _LONGEST_ECHO = 4000
 
@@ -29,17 +30,24 @@ def show(renderable: RenderableType) -> None:
     Console(width=None if sys.stdout.isatty() else 100).print(renderable)
 
 
-def echo_of(net: Model) -> list[str]:
+def present(record: Any, as_json: bool) -> None:
+    """Print a record that has `to_dict` and a table."""
+    if as_json:
+        print(json.dumps(record.to_dict(), indent=2))
+    else:
+        show(record)
+
+
+def echo_of(net: BaseNetwork) -> list[str]:
     """What the network computes, as it was understood. A very long line loses its middle."""
-    from rnnir.describing import equations
-    from rnnir.network import Network
+    from rnnir.analysis.describing import equations
 
     half = _LONGEST_ECHO // 2
     return [
         line
         if len(line) <= _LONGEST_ECHO
         else f"{line[:half].rpartition(' ')[0]} ... {line[-half:].partition(' ')[2]}"
-        for line in (equations(net) if isinstance(net, Network) else [])
+        for line in equations(net.graph)
     ]
 
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from rnnir.ir import Affine, Input, InputError, Interval, Polynomial, Q, input_name
+from rnnir.ir import Affine, Input, Interval, Polynomial, Q, input_name
 from rnnir.ir.bases import substitute_affine
+from rnnir.ir.number_types import NumberType
 
 
 @dataclass(frozen=True)
@@ -13,8 +14,9 @@ class Problem:
     targets: tuple[Polynomial, ...]
     labels: tuple[str, ...]
     box: tuple[Interval, ...]
-    epsilon: Q
-    """The spacing at 1 of the number type to tune for."""
+    number: NumberType
+    """The number type to tune for."""
+    rescale: bool = True
 
     @property
     def inputs(self) -> list[Input]:
@@ -27,13 +29,6 @@ class Problem:
     @property
     def degree(self) -> int:
         return max(target.degree for target in self.targets)
-
-    def only_interval(self, strategy: str) -> Interval:
-        if len(self.box) > 1:
-            raise InputError(
-                f"the {strategy} strategy takes one variable: for several, use the staged strategy"
-            )
-        return self.box[0]
 
 
 def on_unit_interval(target: Polynomial, domain: Interval) -> list[Q]:

@@ -10,17 +10,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import comb
 
-from rnnir.constructions import clock_free
-from rnnir.constructions.linear_maps import map_input, parallel, selection
+from rnnir.constructions.paper.linear_maps import map_input, parallel, selection
 from rnnir.constructions.problem import Problem
 from rnnir.constructions.series import Series
-from rnnir.ir import Affine, Builder, Contract, Graph, InputError, Interval, Promise, Q, Unit
+from rnnir.constructions.staged import clock_free
+from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q, Unit
 from rnnir.ir.bases import substitute_affine, to_chebyshev
 from rnnir.ir.error_law import ErrorLaw, From
 from rnnir.ir.rational import ONE, ZERO, magnitude_sum, power_of_two_above, total
-
-MAX_DEGREE = 40
-"""The rows are dense, about 35·N² non-zeros in all, and rounding grows quickly past this."""
 
 _WELL_CONDITIONED = 16
 _HALF = Q(1, 2)
@@ -31,12 +28,6 @@ Vector = dict[int, Affine]
 
 
 def build(problem: Problem) -> Graph:
-    problem.only_interval("subdivision")
-    if problem.degree > MAX_DEGREE:
-        raise InputError(
-            f"the subdivision strategy goes up to degree {MAX_DEGREE}, and this is degree "
-            f"{problem.degree}: use the staged strategy"
-        )
     if problem.degree <= 1:
         return clock_free.linear(problem)
     if len(problem.targets) == 1:

@@ -6,10 +6,10 @@ from itertools import islice
 from typing import TypeGuard
 
 from rnnir.frontend import limits
-from rnnir.frontend.expansion import expand
-from rnnir.frontend.expressions import parse
-from rnnir.frontend.numerals import is_number_text, read_number
-from rnnir.frontend.spelling import quoted
+from rnnir.frontend.text.expansion import expand
+from rnnir.frontend.text.expressions import parse
+from rnnir.frontend.text.numerals import is_number_text, read_number
+from rnnir.frontend.text.spelling import quoted
 from rnnir.ir import InputError, Interval, Q
 from rnnir.ir.rational import show, to_float
 

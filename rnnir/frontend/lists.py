@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from rnnir.frontend import limits
-from rnnir.frontend.numerals import is_number_text, read_number
-from rnnir.frontend.spelling import plain, refusal
+from rnnir.frontend.text.numerals import is_number_text, read_number
+from rnnir.frontend.text.spelling import plain, refusal
 from rnnir.ir import InputError, Interval, Polynomial, Q
 
 ORDERS = ("lowest-first", "highest-first")

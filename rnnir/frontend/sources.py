@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from rnnir.frontend import limits, lists
-from rnnir.frontend.coefficient_files import read_coefficient_file
 from rnnir.frontend.domains import is_sequence, read_interval, read_named_intervals
-from rnnir.frontend.expansion import expand
-from rnnir.frontend.expressions import parse
+from rnnir.frontend.files.coefficient_files import read_coefficient_file
 from rnnir.frontend.lists import Reading
-from rnnir.frontend.numerals import NOT_FINITE, is_number_text, read_number
-from rnnir.frontend.numpy_series import numpy_kind, read_numpy
-from rnnir.frontend.spelling import quoted, shortened
-from rnnir.frontend.sympy_trees import is_sympy, read_sympy
-from rnnir.frontend.syntax import Expression
+from rnnir.frontend.objects.numpy_series import numpy_kind, read_numpy
+from rnnir.frontend.objects.sympy_trees import is_sympy, read_sympy
+from rnnir.frontend.text.expansion import expand
+from rnnir.frontend.text.expressions import parse
+from rnnir.frontend.text.numerals import NOT_FINITE, is_number_text, read_number
+from rnnir.frontend.text.spelling import quoted, shortened
+from rnnir.frontend.text.syntax import Expression
 from rnnir.ir import InputError, Interval, Polynomial
 from rnnir.ir.errors import require_choice
 from rnnir.ir.rational import UNIT

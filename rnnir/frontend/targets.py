@@ -7,17 +7,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rnnir.frontend import limits
-from rnnir.frontend.expressions import parse
-from rnnir.frontend.functions import as_function
-from rnnir.frontend.spelling import quoted, shortened
-from rnnir.frontend.sympy_trees import is_sympy, read_sympy
-from rnnir.frontend.syntax import Expression, Node
+from rnnir.frontend.objects.sympy_trees import is_sympy, read_sympy
+from rnnir.frontend.text.expressions import parse
+from rnnir.frontend.text.functions import as_function
+from rnnir.frontend.text.spelling import quoted, shortened
+from rnnir.frontend.text.syntax import Expression, Node
 from rnnir.ir import InputError
+from rnnir.support.array_types import Floats
 
-Floats = NDArray[np.float64]
 Sampler = Callable[[Floats], Floats]
 
 _WITH_POLES = ("tan", "cot", "sec", "csc", "gamma")

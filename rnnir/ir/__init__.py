@@ -5,8 +5,9 @@ from rnnir.ir.builder import Builder, Unit
 from rnnir.ir.contract import Contract, Promise
 from rnnir.ir.errors import FileError, InputError, MissingDependencyError, RnnirError
 from rnnir.ir.evaluator import evaluate
-from rnnir.ir.graph import Activation, Block, Edge, Graph, Input, Neuron
+from rnnir.ir.graph import Edge, Graph
 from rnnir.ir.parser import parse
+from rnnir.ir.parts import Activation, Block, Input, Neuron
 from rnnir.ir.polynomial import Polynomial
 from rnnir.ir.rational import Interval, Q
 from rnnir.ir.record import PassRecord

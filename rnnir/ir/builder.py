@@ -16,7 +16,8 @@ from collections.abc import Iterable, Sequence
 from rnnir.ir.affine import Affine, Ref, input_name
 from rnnir.ir.contract import Contract
 from rnnir.ir.errors import InputError
-from rnnir.ir.graph import Activation, Block, Graph, Input, Neuron
+from rnnir.ir.graph import Graph
+from rnnir.ir.parts import Activation, Block, Input, Neuron
 from rnnir.ir.rational import ONE, Q
 
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from rnnir.ir.affine import Affine, Ref
 from rnnir.ir.builder import Builder
-from rnnir.ir.graph import Graph, Input
+from rnnir.ir.graph import Graph
+from rnnir.ir.parts import Input
 from rnnir.ir.rational import Q
 
 CLOCK_PEAK = Q(2)

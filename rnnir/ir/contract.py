@@ -10,6 +10,7 @@ from rnnir.ir.affine import Affine
 from rnnir.ir.error_law import ErrorLaw, next_tick
 from rnnir.ir.errors import InputError
 from rnnir.ir.polynomial import Polynomial
+from rnnir.ir.ranges import affine_range, if_bounded
 from rnnir.ir.rational import ZERO, Interval, Q, show
 
 Box = Sequence[Interval | None]
@@ -44,12 +45,8 @@ class Promise:
 
     def range_on(self, box: Box) -> Interval | None:
         """Where the output lies for inputs in the box, or None if that is unbounded."""
-        result = self.span
-        for ref, weight in self.carried.terms.items():
-            if (interval := box[int(ref.name[1:])]) is None:
-                return None
-            result += interval * weight
-        return result
+        carried = affine_range(self.carried, lambda ref: box[int(ref.name[1:])])
+        return if_bounded(self.span + carried)
 
 
 @dataclass(frozen=True, slots=True)

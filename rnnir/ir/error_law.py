@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import ClassVar
 
 from rnnir.ir.rational import ZERO, Q
 
@@ -25,6 +26,7 @@ def next_tick(t: int) -> int:
 class From:
     """Every step counts, from step `start` on."""
 
+    keyword: ClassVar = "from"
     start: int
 
     def __call__(self, t: int) -> int | None:
@@ -35,6 +37,8 @@ class From:
 class Held:
     """Lemma 31: the output is the one from the last tick before t."""
 
+    keyword: ClassVar[str] = "held"
+
     def __call__(self, t: int) -> int | None:
         return next_tick(t) // 2 - 1 if t > 2 else None
 
@@ -42,6 +46,8 @@ class Held:
 @dataclass(frozen=True, slots=True)
 class Composed(Held):
     """Theorem 15: at a tick, and only then, each operand has run as far as the tick before."""
+
+    keyword: ClassVar[str] = "composed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +57,7 @@ class Epochs:
     An epoch answers after `stages` stages and ends after `period`; then the length doubles.
     """
 
+    keyword: ClassVar = "epochs"
     length: int
     stages: int
     period: int
@@ -63,6 +70,7 @@ class Epochs:
 
 
 Rule = From | Held | Composed | Epochs
+"""Each has a `keyword`, which stands for it in the IR text and so in saved files."""
 Pace = tuple[Rule, ...]
 
 

@@ -1,6 +1,6 @@
 """The errors that rnnir raises on purpose."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 
 class RnnirError(Exception):
@@ -34,3 +34,9 @@ def require_integer(what: str, value: object, least: int, most: int | None = Non
     if most is not None and number > most:
         raise InputError(f"{what} is {number:,}, past the limit of {most:,}")
     return number
+
+
+def listed(names: Iterable[str], joint: str = "or") -> str:
+    """Such as "a, b or c"."""
+    *others, last = names
+    return f"{', '.join(others)} {joint} {last}" if others else last

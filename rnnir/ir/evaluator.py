@@ -1,31 +1,22 @@
 """The meaning of a graph: a plain evaluator, exact for ReLU and linear blocks."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from rnnir.ir.activations import ACTIVATIONS, LINEAR
 from rnnir.ir.affine import Affine
-from rnnir.ir.graph import Activation, Graph
-from rnnir.ir.rational import ZERO, Q, to_float
+from rnnir.ir.graph import Graph
+from rnnir.ir.rational import ZERO, Q
 
 State = dict[str, Q]
 """The value of each input and neuron at one step. A missing name is zero."""
 
-_ACTIVATIONS: dict[Activation, Callable[[Q], Q]] = {
-    "relu": lambda z: max(z, ZERO),
-    "linear": lambda z: z,
-    "tanh": lambda z: Q(math.tanh(to_float(z))),
-    "sigmoid": lambda z: (1 + Q(math.tanh(to_float(z / 2)))) / 2,
-}
+_ACTIVATIONS = {name: row.at for name, row in ACTIVATIONS.items()} | {LINEAR: lambda z: z}
 
 
 def states(graph: Graph, tokens: Iterable[Sequence[Q]]) -> Iterator[State]:
     """The state after each token."""
     fed = (dict(zip(graph.input_names, token, strict=True)) for token in tokens)
-    backward = {
-        block.name
-        for block in graph.blocks
-        if any(ref.delay < 0 for neuron in block.neurons for ref in neuron.update.terms)
-    }
+    backward = {block.name for block in graph.blocks if block.runs_backward}
     return iter(_by_block(graph, list(fed), backward)) if backward else _by_step(graph, fed)
 
 

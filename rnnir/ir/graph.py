@@ -2,50 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rnnir.ir.affine import Affine, Ref, input_name
 from rnnir.ir.contract import Contract
 from rnnir.ir.errors import InputError
+from rnnir.ir.parts import Block, Input, Neuron
+from rnnir.ir.printer import to_text
 from rnnir.ir.rational import Interval, Q
 
 if TYPE_CHECKING:
     import networkx
-
-Activation = Literal["relu", "tanh", "sigmoid", "linear"]
-
-
-@dataclass(frozen=True, slots=True)
-class Input:
-    """One input. Expressions read input i as `$i`; `label` is the user's own text."""
-
-    label: str
-    domain: Interval | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Neuron:
-    """value[t] = activation(update). The name is the block's, a slash, and the role."""
-
-    name: str
-    update: Affine
-
-    @property
-    def role(self) -> str:
-        return self.name.rpartition("/")[2]
-
-
-@dataclass(frozen=True, slots=True)
-class Block:
-    """Neurons with one job. `name` is a path such as `level2/mul1/square`."""
-
-    name: str
-    kind: str
-    neurons: tuple[Neuron, ...]
-    activation: Activation = "relu"
 
 
 class Edge(NamedTuple):
@@ -60,8 +30,8 @@ class Graph:
     """A recurrent network with exact weights, whose neurons all start at zero.
 
     An edge's delay is 1 for recurrence, 0 from an input or an earlier block of a deep stack, and
-    -1 in a backward cell. Outputs read neurons at delay 0. `attributes` are (key, text) pairs that
-    say how the graph was made; no analysis relies on them.
+    -1 in a backward cell. Outputs read neurons at delay 0. `attributes` are (key, text) pairs.
+    They hold the number type and a stack's signature, and say how the graph was made.
     """
 
     inputs: tuple[Input, ...]
@@ -78,7 +48,11 @@ class Graph:
     @property
     def edges(self) -> tuple[Edge, ...]:
         """Every edge into a neuron, from a neuron or an input."""
-        return tuple(self._edges())
+        return tuple(
+            Edge(ref.name, neuron.name, weight, ref.delay)
+            for neuron in self.neurons
+            for ref, weight in neuron.update.terms.items()
+        )
 
     @property
     def input_names(self) -> tuple[str, ...]:
@@ -137,20 +111,13 @@ class Graph:
             for neuron in block.neurons:
                 bias = neuron.update.bias
                 result.add_node(neuron.name, block=block.name, kind=block.kind, bias=bias)
-        for source, target, weight, delay in self._edges():
+        for source, target, weight, delay in self.edges:
             if source in result:
                 result.add_edge(source, target, weight=weight, delay=delay)
         return result
 
-    def _edges(self) -> Iterator[Edge]:
-        for neuron in self.neurons:
-            for ref, weight in neuron.update.terms.items():
-                yield Edge(ref.name, neuron.name, weight, ref.delay)
-
     def __str__(self) -> str:
-        from rnnir.ir.printer import to_text
-
-        return to_text(self)
+        return to_text(self.inputs, self.blocks, self.outputs, self.contract, self.attributes)
 
     def __repr__(self) -> str:
         return f"<Graph of {len(self.neurons)} neurons in {len(self.blocks)} blocks>"

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
-from typing import cast
+from typing import get_args
 
 from rnnir.ir.affine import Affine, Ref, input_name
 from rnnir.ir.contract import Contract, Promise
-from rnnir.ir.error_law import Composed, Epochs, ErrorLaw, From, Held, Rule
+from rnnir.ir.error_law import Epochs, ErrorLaw, Rule
 from rnnir.ir.errors import InputError
-from rnnir.ir.graph import Activation, Block, Graph, Input, Neuron
+from rnnir.ir.graph import Graph
+from rnnir.ir.parts import Block, Input, Neuron
 from rnnir.ir.polynomial import Monomial, Polynomial
 from rnnir.ir.printer import TIMES
 from rnnir.ir.rational import ONE, ZERO, Interval, Q
@@ -21,7 +22,7 @@ MAX_TARGET_DEGREE = 100_000
 """A contract writes out no target of a higher degree."""
 
 _DELAYS = {time: delay for delay, time in TIMES.items()}
-_RULES: dict[str, type[Rule]] = {r.__name__.lower(): r for r in (From, Composed, Held, Epochs)}
+_RULES: dict[str, type[Rule]] = {rule.keyword: rule for rule in get_args(Rule)}
 _NUMBER = re.compile(r"-?[0-9]+(?:/0*[1-9][0-9]*)?")
 _STRING = r'("[^"\\]*(?:\\.[^"\\]*)*")'
 _INTERVAL = r"\[([^\s,]+), ?([^\s,]+)\]"
@@ -70,7 +71,7 @@ class _Reader:
             self.inputs.append(Input(json.loads(label), domain))
         elif word == "block":
             name, kind, activation = _match(r"(\S+) (\S+) (\S+)", rest, "block NAME KIND relu")
-            self.blocks.append((Block(name, kind, (), cast(Activation, activation)), []))
+            self.blocks.append((Block(name, kind, (), activation), []))
         elif word == "output":
             self.outputs.append(_affine(rest))
         elif line == "end":

@@ -4,35 +4,32 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple
 
-from rnnir.ir.affine import Affine
+from rnnir.ir.affine import Affine, input_name
 from rnnir.ir.contract import Contract
 from rnnir.ir.error_law import ErrorLaw, Pace
-from rnnir.ir.graph import Graph
+from rnnir.ir.parts import Block, Input
 from rnnir.ir.polynomial import Polynomial
 from rnnir.ir.rational import Interval, Q
 
 TIMES = {1: "[t-1]", 0: "[t]", -1: "[t+1]"}
 
 
-def to_text(graph: Graph) -> str:
-    return "".join(line + "\n" for line in _lines(graph))
-
-
-def _lines(graph: Graph) -> Iterator[str]:
-    for key, value in graph.attributes:
-        yield f"attribute {key} {json.dumps(value)}"
-    for name, entry in zip(graph.input_names, graph.inputs, strict=True):
+def to_text(
+    inputs: Iterable[Input],
+    blocks: Iterable[Block],
+    outputs: Iterable[Affine],
+    contract: Contract | None,
+    attributes: Iterable[tuple[str, str]],
+) -> str:
+    lines = [f"attribute {key} {json.dumps(value)}" for key, value in attributes]
+    for index, entry in enumerate(inputs):
         domain = f" in {_interval(entry.domain)}" if entry.domain else ""
-        yield f"input {name} {json.dumps(entry.label)}{domain}"
-    for block in graph.blocks:
-        yield f"block {block.name} {block.kind} {block.activation}"
-        for neuron in block.neurons:
-            yield f"  {neuron.role} = {_affine(neuron.update, block.name)}"
-    for output in graph.outputs:
-        yield f"output {_affine(output)}"
-    if graph.contract:
-        yield from _contract(graph.contract)
-    yield "end"
+        lines.append(f"input {input_name(index)} {json.dumps(entry.label)}{domain}")
+    for block in blocks:
+        lines.append(f"block {block.name} {block.kind} {block.activation}")
+        lines += (f"  {n.role} = {_affine(n.update, block.name)}" for n in block.neurons)
+    lines += (f"output {_affine(output)}" for output in outputs)
+    return "\n".join([*lines, *(_contract(contract) if contract else ()), "end\n"])
 
 
 def _contract(contract: Contract) -> Iterator[str]:
@@ -73,7 +70,7 @@ def _law(law: ErrorLaw) -> str:
 
 
 def _pace(pace: Pace) -> str:
-    rules = (":".join([type(rule).__name__.lower(), *map(str, astuple(rule))]) for rule in pace)
+    rules = (":".join([rule.keyword, *map(str, astuple(rule))]) for rule in pace)
     return f"decay({','.join(rules)})"
 
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import gmpy2
 
@@ -16,6 +16,8 @@ else:
     Q = gmpy2.mpq
 
 ZERO, ONE = Q(0), Q(1)
+ENDLESS = cast(Q, math.inf)
+"""The end of an interval that has none."""
 
 
 def total(values: Iterable[Q]) -> Q:
@@ -34,7 +36,7 @@ def power_of_two_above(value: Q) -> Q:
     return power if power >= value else 2 * power
 
 
-def shortened(value: Q) -> Q:
+def coarsened(value: Q) -> Q:
     """Rounded away from zero to 64 bits, so that a bound stays a bound and stays cheap."""
     with gmpy2.context(precision=64, round=gmpy2.RoundAwayZero):
         return Q(gmpy2.mpfr(value))

@@ -1,11 +1,12 @@
 """Check that a graph is well formed, so that it has exactly one meaning."""
 
 import re
-from typing import get_args
 
+from rnnir.ir.activations import ACTIVATIONS, LINEAR
 from rnnir.ir.contract import Contract
 from rnnir.ir.errors import InputError
-from rnnir.ir.graph import Activation, Graph
+from rnnir.ir.graph import Graph
+from rnnir.ir.signature import is_stack, verify_stack
 
 _WORD = r"[A-Za-z_][A-Za-z0-9_-]*"
 _PATH = re.compile(rf"{_WORD}(?:/{_WORD})*")
@@ -28,6 +29,8 @@ def verify(graph: Graph) -> None:
         for ref in output.terms:
             if ref.name not in homes or ref.delay != 0:
                 raise InputError(f"output {index} reads {ref.name}, not a neuron's current value")
+    if is_stack(graph):
+        verify_stack(graph)
     if graph.contract:
         _check_contract(graph, graph.contract)
 
@@ -36,7 +39,7 @@ def _check_names(graph: Graph) -> dict[str, int]:
     """Return the position of each neuron's block."""
     homes: dict[str, int] = {}
     seen: set[str] = set()
-    activations = get_args(Activation)
+    activations = {*ACTIVATIONS, LINEAR}
     for position, block in enumerate(graph.blocks):
         if not _PATH.fullmatch(block.name) or not _SINGLE.fullmatch(block.kind):
             raise InputError(f"{block.name!r} of kind {block.kind!r} is not a valid block name")

@@ -5,13 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from rnnir.backends.arrays import Floats
+from rnnir.constructions.narrow import (
+    accumulation,
+    borrowed,
+    delay_line,
+    linear_sum,
+    switching,
+    timed,
+)
+from rnnir.constructions.narrow.mlp import MLP, evaluate
+from rnnir.constructions.narrow.task import Task, require_depth
 from rnnir.ir import InputError
 from rnnir.ir.errors import require_choice
-from rnnir.narrow import accumulation, borrowed, clocked, delay_line, linear_sum, timed
-from rnnir.narrow.mlp import MLP, evaluate, read_mlps
+from rnnir.narrow.arguments import read_mlps
 from rnnir.narrow.network import NarrowNetwork
-from rnnir.narrow.task import Task, require_depth
+from rnnir.narrow.time_dependent_network import TimeDependentNetwork
+from rnnir.support.array_types import Floats
 
 _BY_NEURON: dict[str, accumulation.Method] = {
     "delay-line": delay_line,
@@ -63,7 +72,7 @@ def from_mlps(
 
 def time_dependent(
     mlps: Iterable[MLP], *, cell: str = "rnn", activation: str = "tanh", stable: bool = True
-) -> timed.TimeDependentNetwork:
+) -> TimeDependentNetwork:
     """Copy one MLP for each time into the paper's TRNN, or its TBRNN for `cell="brnn"`.
 
     The sums are those of Lemmas 11 and 19: as printed, or `stable` at any length.
@@ -83,7 +92,8 @@ def time_dependent(
             f"the network would have {layers:,} layers and about {size:,} weights, past the limit "
             f"of {MAX_TIMED_WEIGHTS:,}: use fewer neurons or a shorter sequence"
         )
-    net = timed.build(task, listed, stable)
+    cells = timed.build(task, listed, stable)
+    net = TimeDependentNetwork(task.dx, task.dy, task.length, task.activation, cells)
     if not stable:
         _checked_error(net.run, task, listed, "time-dependent", "stable=True", _PRINTED_SUM_CHECKS)
     return net
@@ -126,7 +136,7 @@ def choose_method(task: Task, method: str | None) -> str:
 def depth(task: Task, neurons: Sequence[int], method: str) -> int:
     if method in _BY_NEURON:
         return accumulation.depth(task, neurons, _BY_NEURON[method])
-    return clocked.depth(task, max(neurons))
+    return switching.depth(task, max(neurons))
 
 
 def widest(task: Task) -> int:
@@ -144,5 +154,5 @@ def copy(task: Task, mlps: Sequence[MLP], method: str) -> NarrowNetwork:
     if method in _BY_NEURON:
         graph = accumulation.build(task, mlps, _BY_NEURON[method])
     else:
-        graph = clocked.build(task, mlps)
-    return NarrowNetwork(task.describe(graph, norm="sup", method=method))
+        graph = switching.build(task, mlps)
+    return NarrowNetwork(task.stamp(graph, norm="sup", method=method))

@@ -8,16 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from scipy.sparse import csr_array
 
-from rnnir import points
-from rnnir.backends import layers, stack
-from rnnir.backends.arrays import Floats, FloatType, float_type
-from rnnir.backends.scheduling import checked_threads
-from rnnir.files import PathLike
-from rnnir.frontend import read_number
+from rnnir.analysis.describing import recorded
+from rnnir.backends import layers
+from rnnir.backends.export.deployment import StackDeployment
+from rnnir.backends.run import stack
+from rnnir.backends.run.simulator import StackSimulator
+from rnnir.frontend.objects import values
 from rnnir.ir import Graph, Input, InputError, PassRecord
 from rnnir.ir.errors import require_choice
-from rnnir.ir.rational import to_float
-from rnnir.model import Model
+from rnnir.ir.number_types import FLOAT32, NumberType, number_type
+from rnnir.ir.signature import stack_width, verify_stack
+from rnnir.narrow.arguments import read_tokens
+from rnnir.network import BaseNetwork
+from rnnir.support.array_types import Floats
+from rnnir.support.threads import checked_threads
 
 BACKENDS = ("auto", "dense", "native")
 
@@ -25,21 +29,18 @@ FLOAT32_SLACK = 0.01
 """float32 layers are refused if they move an output by more than this share of the largest."""
 
 _FLOAT32_SAMPLES = 32
-_NUMPY_SECONDS_A_STEP = 3e-6
-_NUMPY_SECONDS_A_VALUE = 5e-9
-_NATIVE_START_SECONDS = 0.15
 
 
-class NarrowNetwork(Model):
+class NarrowNetwork(BaseNetwork):
     """A stack of recurrent layers with fixed weights, for sequences of one length."""
 
     def __init__(self, graph: Graph, pass_records: Iterable[PassRecord] = ()) -> None:
         super().__init__(graph, pass_records)
-        self._signature = layers.signature(graph)
+        self._signature = verify_stack(graph)
 
     @cached_property
     def width(self) -> int:
-        return layers.stack_width(self.graph)
+        return stack_width(self.graph)
 
     @property
     def depth(self) -> int:
@@ -68,8 +69,7 @@ class NarrowNetwork(Model):
     @property
     def sampled_error(self) -> float | None:
         """The network's error in its norm, measured on samples when it was built. Not a bound."""
-        text = self.graph.attribute("sampled_error")
-        return None if text is None else to_float(read_number(text))
+        return recorded(self.graph, "sampled_error")
 
     def run(
         self,
@@ -89,13 +89,8 @@ class NarrowNetwork(Model):
         shortest = self.length if self._signature.vector or self.cell == "brnn" else 1
         tokens = read_tokens(x, range(shortest, self.length + 1), self.dx)
         inputs = [entry if check_domain else Input(entry.label) for entry in self.graph.inputs]
-        points.require_in_domain(tokens, inputs)
-        tokens = tokens.astype(np.float64, copy=False)
-        if backend == "dense" or (backend == "auto" and self._is_short(tokens)):
-            return stack.run(self._packed, tokens)
-        from rnnir.backends.native import stack as native
-
-        return native.run(self._packed, tokens, threads)
+        values.require_in_domain(tokens, inputs)
+        return self._simulator.run(tokens.astype(np.float64, copy=False), backend, threads)
 
     __call__ = run
 
@@ -107,28 +102,23 @@ class NarrowNetwork(Model):
         """The same, with each matrix a scipy `csr_array`. The biases stay dense."""
         return layers.to_csr(self.graph, self._number_type(dtype))
 
-    def export(self, path: PathLike, dtype: DTypeLike | None = None) -> None:
-        """Write the layers as .npz or .safetensors."""
-        super().export(path, self._number_type(dtype))
-
-    def to_torch(self, dtype: DTypeLike | None = None) -> Any:
-        """The network as a torch module."""
-        return super().to_torch(self._number_type(dtype))
-
     def __repr__(self) -> str:
-        output = "vector" if self._signature.vector else "sequence"
+        output = self._signature.output
         return (
             f"<narrow {self.activation} {self.cell.upper()}: width {self.width}, depth "
             f"{self.depth:,}, {self.length} tokens of {self.dx} in, a {output} of {self.dy} out>"
         )
 
     @cached_property
-    def _packed(self) -> layers.PackedStack:
-        return layers.pack(self.graph)
+    def _simulator(self) -> StackSimulator:
+        return StackSimulator(layers.pack(self.graph))
 
-    def _number_type(self, dtype: DTypeLike | None) -> FloatType:
-        number = float_type("float64" if dtype is None else dtype)
-        if number == np.float32 and not self._survives_float32:
+    def _deployment(self, dtype: DTypeLike | None) -> StackDeployment:
+        return StackDeployment(self.graph, self._number_type(dtype))
+
+    def _number_type(self, dtype: DTypeLike | None) -> NumberType:
+        number = number_type("float64" if dtype is None else dtype)
+        if number == FLOAT32 and not self._survives_float32:
             raise InputError(
                 f"float32 would move this network's outputs by more than {FLOAT32_SLACK:.0%} of "
                 "their size: use float64"
@@ -144,27 +134,11 @@ class NarrowNetwork(Model):
         x = np.random.default_rng(0).uniform(lo, hi, (_FLOAT32_SAMPLES, self.length, self.dx))
         wanted = self.run(x, check_domain=False)
         with np.errstate(all="ignore"):
-            found = stack.run(layers.pack(self.graph, "float32"), x)
+            found = stack.run(layers.pack(self.graph, FLOAT32), x)
         return bool(np.abs(found - wanted).max() <= FLOAT32_SLACK * np.abs(wanted).max())
-
-    def _is_short(self, tokens: Floats) -> bool:
-        """Whether numpy would finish before the native code could start."""
-        batch, length, _ = tokens.shape
-        step = _NUMPY_SECONDS_A_STEP + _NUMPY_SECONDS_A_VALUE * batch * self._packed.bias.shape[1]
-        return bool(self.depth * length * step < _NATIVE_START_SECONDS)
 
     def _with_error(self, error: float) -> "NarrowNetwork":
         """The same weights, with their measured error on record."""
         result = NarrowNetwork(self.graph.with_attributes(sampled_error=repr(float(error))))
-        result._packed = self._packed
+        result._simulator = self._simulator
         return result
-
-
-def read_tokens(x: ArrayLike, lengths: range, dx: int) -> Floats:
-    tokens = points.as_array(x, exact=False)
-    if tokens.ndim != 3 or tokens.shape[1] not in lengths or tokens.shape[2] != dx:
-        shorter = ", or fewer tokens" if len(lengths) > 1 else ""
-        raise InputError(
-            f"x must have the shape (batch, {lengths[-1]}, {dx}){shorter}, not {tokens.shape}"
-        )
-    return tokens

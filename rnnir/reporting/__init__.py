@@ -2,27 +2,24 @@
 
 from collections.abc import Iterable
 
-from rnnir import progress
-from rnnir.auditing import Audit
-from rnnir.files import PathLike, as_path, write_bytes
+from rnnir.analysis.precision import Lowered
+from rnnir.analysis.size_audit import SizeAudit
 from rnnir.ir import InputError
 from rnnir.ir.errors import require_choice
-from rnnir.model import Model
-from rnnir.network import Network
-from rnnir.optional import importing
+from rnnir.support import progress
+from rnnir.support.files import PathLike, as_path, write_bytes
+from rnnir.support.optional import importing
 
 __all__ = ["check_plot", "plot_sweep", "report"]
 
 
-def report(net: Model, path: PathLike) -> None:
+def report(net: Lowered, sizes: SizeAudit, path: PathLike) -> None:
     """Write one HTML page that needs no other file and no network."""
     require_choice("report format", as_path(path).suffix.lower(), (".html", ".htm"))
-    if not isinstance(net, Network):
-        raise InputError("a report covers a single-layer network: draw or audit a deep narrow one")
     with importing("matplotlib", "a report"):
         from rnnir.reporting.page import to_html
     with progress.task("writing the report"):
-        write_bytes(path, to_html(net).encode())
+        write_bytes(path, to_html(net, sizes).encode())
 
 
 def check_plot(path: PathLike) -> None:
@@ -32,7 +29,7 @@ def check_plot(path: PathLike) -> None:
         import matplotlib  # noqa: F401
 
 
-def plot_sweep(audits: Iterable[Audit], path: PathLike) -> None:
+def plot_sweep(audits: Iterable[SizeAudit], path: PathLike) -> None:
     """Plot the audits' sizes and bounds against the degree, as .svg, .png or .pdf."""
     check_plot(path)
     from rnnir.reporting import canvas, size_plots

@@ -8,7 +8,7 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rnnir.backends.palette import FAINT, INK
+from rnnir.backends.diagram.palette import FAINT, INK
 
 _WIDTH_INCHES = 5.0
 """Narrow enough that the text stays legible on a phone."""

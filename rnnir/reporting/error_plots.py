@@ -1,6 +1,5 @@
 """Plots of a network's outputs and errors, over the domain and over time."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
-from rnnir.backends.palette import FAINT, NEGATIVE, POSITIVE
+from rnnir.backends.diagram.palette import FAINT, NEGATIVE, POSITIVE
 from rnnir.reporting.canvas import legend_above
 from rnnir.reporting.sampling import Samples
 
@@ -19,13 +18,13 @@ _LARGEST = 1e250
 _MOST_CURVES = 8
 
 
-def output_over_domain(axes: Axes, samples: Samples, variables: Sequence[str]) -> None:
+def output_over_domain(axes: Axes, samples: Samples) -> None:
     outputs = _drawable(samples.outputs[:, samples.column])
-    if len(variables) > 1:
-        _scatter(axes, samples, variables, outputs[:, 0], "first output", Normalize())
+    if len(samples.variables) > 1:
+        _scatter(axes, samples, outputs[:, 0], "first output", Normalize())
         return
     axes.plot(_drawable(samples.points[:, 0]), outputs[:, :_MOST_CURVES])
-    axes.set_xlabel(variables[0], parse_math=False)
+    axes.set_xlabel(samples.variables[0], parse_math=False)
     axes.set_ylabel("output")
     _colour_curves(axes, outputs.shape[1])
 
@@ -36,16 +35,16 @@ def output_over_time(axes: Axes, samples: Samples) -> None:
     axes.set(xlabel="step", ylabel="first output" if samples.outputs.shape[2] > 1 else "output")
 
 
-def error_over_domain(axes: Axes, samples: Samples, variables: Sequence[str]) -> None:
+def error_over_domain(axes: Axes, samples: Samples) -> None:
     assert samples.errors is not None
     errors = samples.errors[:, samples.column]
     if not np.ma.count(shown := _positive(errors)):
         _nothing_to_plot(axes, errors)
-    elif len(variables) > 1:
-        _scatter(axes, samples, variables, shown, "error", LogNorm())
+    elif len(samples.variables) > 1:
+        _scatter(axes, samples, shown, "error", LogNorm())
     else:
         axes.semilogy(_drawable(samples.points[:, 0]), shown, ".", color=POSITIVE, markersize=3.5)
-        axes.set_xlabel(variables[0], parse_math=False)
+        axes.set_xlabel(samples.variables[0], parse_math=False)
         axes.set_ylabel("error")
 
 
@@ -79,7 +78,6 @@ def _colour_curves(axes: Axes, outputs: int) -> None:
 def _scatter(
     axes: Axes,
     samples: Samples,
-    variables: Sequence[str],
     values: Any,
     name: str,
     norm: Normalize,
@@ -88,8 +86,8 @@ def _scatter(
     across, up = _drawable(samples.points[~np.ma.getmaskarray(values), :2]).T
     dots = axes.scatter(across, up, c=values.compressed(), s=14, cmap="cividis", norm=norm)
     axes.figure.colorbar(dots, label=name)
-    axes.set_xlabel(variables[0], parse_math=False)
-    axes.set_ylabel(variables[1], parse_math=False)
+    axes.set_xlabel(samples.variables[0], parse_math=False)
+    axes.set_ylabel(samples.variables[1], parse_math=False)
 
 
 def _nothing_to_plot(axes: Axes, errors: NDArray[Any]) -> None:

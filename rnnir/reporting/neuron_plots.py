@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, to_rgb
 from matplotlib.ticker import MaxNLocator
 
-from rnnir.backends.arrays import Floats
-from rnnir.backends.palette import FAINT, NEGATIVE, POSITIVE, kind_colours
+from rnnir.analysis.precision import Lowered
+from rnnir.backends.diagram.palette import FAINT, NEGATIVE, POSITIVE, kind_colours
 from rnnir.ir import Graph
-from rnnir.network import Network
+from rnnir.support.array_types import Floats
 
 MOST_ROWS = 300
 """Past this, neighbouring neurons share a row, so that none falls between two pixels."""
@@ -18,8 +18,8 @@ MOST_ROWS = 300
 _MOST_LABELS = 26
 
 
-def sparsity(axes: Axes, net: Network) -> None:
-    size, entries = net.hidden_size, net.to_csr().A_h.tocoo()
+def sparsity(axes: Axes, net: Lowered) -> None:
+    size, entries = len(net.graph.neurons), net.weights.A_h.tocoo()
     cells = min(size, MOST_ROWS)
     rows, columns = (index.astype(np.int64) * cells // size for index in entries.coords)
     balance = np.zeros((cells, cells))

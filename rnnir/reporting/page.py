@@ -11,20 +11,20 @@ from string import Template
 import numpy as np
 from matplotlib.axes import Axes
 
-from rnnir.auditing import Audit, audit
-from rnnir.backends.dot import to_dot
-from rnnir.backends.folding import fold
-from rnnir.backends.palette import NEGATIVE, POSITIVE, kind_colours
-from rnnir.describing import equations, rounded_up
-from rnnir.drawing import render
+from rnnir.analysis.describing import equations, nonzeros, recorded, rounded_up
+from rnnir.analysis.measure import targets_of
+from rnnir.analysis.precision import Lowered
+from rnnir.analysis.size_audit import SizeAudit
+from rnnir.backends.diagram.dot import to_dot
+from rnnir.backends.diagram.folding import fold
+from rnnir.backends.diagram.palette import NEGATIVE, POSITIVE, kind_colours
+from rnnir.backends.diagram.rendering import render
 from rnnir.ir import MissingDependencyError
-from rnnir.network import Network
 from rnnir.reporting import canvas, error_plots, neuron_plots, size_plots
 from rnnir.reporting.sampling import Samples, activity, sample, ticks_only
 
 
-def to_html(net: Network) -> str:
-    sizes = audit(net)
+def to_html(net: Lowered, sizes: SizeAudit) -> str:
     with np.errstate(all="ignore"):  # imported weights may overflow, which the plots leave out
         samples = sample(net)
         sections = [
@@ -34,13 +34,15 @@ def to_html(net: Network) -> str:
             _section("Size", _sizes(sizes)),
         ]
     lines = (
-        equations(net) if net.polynomial is not None else ["No known polynomial", *equations(net)]
+        equations(net.graph)
+        if targets_of(net.graph)
+        else ["No known polynomial", *equations(net.graph)]
     )
     folder = files(__package__)
     return Template((folder / "page.html").read_text("utf-8")).substitute(
         style=(folder / "page.css").read_text("utf-8"),
         title=escape(textwrap.shorten(lines[0], 60, placeholder=" …")),
-        origin=escape(_origin(net)),
+        origin=escape(_origin(net, sizes.strategy)),
         equations="\n".join(f"<p>{_unbroken(line)}</p>" for line in lines),
         facts="\n".join(
             f"<div><dt>{escape(name)}</dt><dd>{escape(value)}</dd></div>"
@@ -50,25 +52,25 @@ def to_html(net: Network) -> str:
     )
 
 
-def _origin(net: Network) -> str:
+def _origin(net: Lowered, strategy: str | None) -> str:
     if not net.graph.contract:
-        return f"imported weights, {net.dtype}"
-    return f"{net.strategy} strategy, {net.dtype}" if net.strategy else net.dtype
+        return f"imported weights, {net.number}"
+    return f"{strategy} strategy, {net.number}" if strategy else net.number.name
 
 
-def _facts(net: Network, samples: Samples) -> Iterator[tuple[str, str]]:
-    yield "neurons", f"{net.hidden_size:,}"
-    yield "non-zeros", f"{net.nonzeros:,}"
+def _facts(net: Lowered, samples: Samples) -> Iterator[tuple[str, str]]:
+    yield "neurons", f"{len(net.graph.neurons):,}"
+    yield "non-zeros", f"{nonzeros(net.graph):,}"
     if samples.bounds is not None:
         yield "steps", f"{samples.step:,}"
         yield "proved bound, exact arithmetic", rounded_up(samples.bounds[samples.column])
     if samples.errors is not None:
-        yield f"sampled error, {net.dtype}", f"{samples.errors[:, samples.column].max():.2g}"
-    if net.fit_error is not None:
-        yield "sampled error of the fit", f"{net.fit_error:.2g}"
+        yield f"sampled error, {net.number}", f"{samples.errors[:, samples.column].max():.2g}"
+    if (fit_error := recorded(net.graph, "fit_error")) is not None:
+        yield "sampled error of the fit", f"{fit_error:.2g}"
 
 
-def _architecture(net: Network) -> Iterator[str]:
+def _architecture(net: Lowered) -> Iterator[str]:
     try:
         drawing = render(to_dot(net.graph), "svg").decode()
     except MissingDependencyError:
@@ -82,13 +84,13 @@ def _architecture(net: Network) -> Iterator[str]:
         yield f'<figure class="diagram">{drawing[drawing.index("<svg") :]}</figure>'
 
 
-def _runs(net: Network, samples: Samples) -> Iterator[str]:
+def _runs(net: Lowered, samples: Samples) -> Iterator[str]:
     where = f"At step {samples.step:,}, on {len(samples.points)} points."
     if not all(net.graph.domain):
         where += " An input without a domain is sampled on [-1, 1]."
     yield _plot(
         "Output over the domain",
-        lambda axes: error_plots.output_over_domain(axes, samples, net.variables),
+        lambda axes: error_plots.output_over_domain(axes, samples),
         where,
     )
     yield _plot(
@@ -100,24 +102,24 @@ def _runs(net: Network, samples: Samples) -> Iterator[str]:
         return
     yield _plot(
         "Error over the domain",
-        lambda axes: error_plots.error_over_domain(axes, samples, net.variables),
+        lambda axes: error_plots.error_over_domain(axes, samples),
         f"{where} Against the polynomial's exact values. Errors of zero are not drawn.",
     )
     yield _plot(
         "Error over time",
         lambda axes: error_plots.error_over_time(axes, samples, ticks_only(net)),
         ("Only the clock's ticks carry an answer. " if ticks_only(net) else "")
-        + f"The largest error in {net.dtype}. The bound is for exact arithmetic, so rounding may "
+        + f"The largest error in {net.number}. The bound is for exact arithmetic, so rounding may "
         "exceed it. The dotted line marks the step that is read by default.",
     )
 
 
-def _neurons(net: Network, samples: Samples) -> Iterator[str]:
-    if not net.hidden_size:
+def _neurons(net: Lowered, samples: Samples) -> Iterator[str]:
+    if not len(net.graph.neurons):
         yield "<p>A constant needs no neurons.</p>"
         return
     rows = "One row for each neuron"
-    if net.hidden_size > neuron_plots.MOST_ROWS:
+    if len(net.graph.neurons) > neuron_plots.MOST_ROWS:
         rows = f"The neurons share {neuron_plots.MOST_ROWS} rows"
     kinds = _key(kind_colours(block.kind for block in net.graph.blocks).items())
     yield _plot(
@@ -128,7 +130,7 @@ def _neurons(net: Network, samples: Samples) -> Iterator[str]:
         height=4.6,
     )
     point, values = activity(net, samples)
-    named = ", ".join(f"{name} = {x:.4g}" for name, x in zip(net.variables, point, strict=True))
+    named = ", ".join(f"{name} = {x:.4g}" for name, x in zip(samples.variables, point, strict=True))
     yield _plot(
         "Neurons over time",
         lambda axes: neuron_plots.heat_map(axes, net.graph, values),
@@ -138,7 +140,7 @@ def _neurons(net: Network, samples: Samples) -> Iterator[str]:
     )
 
 
-def _sizes(sizes: Audit) -> Iterator[str]:
+def _sizes(sizes: SizeAudit) -> Iterator[str]:
     yield _plot(
         "Size after each pass",
         lambda axes: size_plots.passes(axes, sizes),

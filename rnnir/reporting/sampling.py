@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnir import measure
-from rnnir.backends.arrays import Floats, float_type
-from rnnir.describing import answering_step
+from rnnir.analysis import measure
+from rnnir.analysis.describing import nonzeros
+from rnnir.analysis.precision import Lowered, error_bound
 from rnnir.ir.error_law import next_tick
-from rnnir.network import Network
+from rnnir.support.array_types import Floats
 
 STEPS_WITHOUT_A_LIMIT = 64
 
@@ -29,6 +29,7 @@ class Samples:
     at each time, or None without one.
     """
 
+    variables: list[str]
     points: Floats
     times: list[int]
     step: int
@@ -42,39 +43,41 @@ class Samples:
         return self.times.index(self.step)
 
 
-def sample(net: Network) -> Samples:
-    answer = answering_step(net)
+def sample(net: Lowered) -> Samples:
+    answer = net.answering_step
     step = STEPS_WITHOUT_A_LIMIT if answer is None else answer
     times = _times(step, ticks_only=answer is not None and ticks_only(net))
     count = min(
-        _OPERATIONS // ((times[-1] + 1) * (net.nonzeros + net.hidden_size + 1)),
+        _OPERATIONS // ((times[-1] + 1) * (nonzeros(net.graph) + len(net.graph.neurons) + 1)),
         _COMPARISONS // (len(times) * len(net.graph.outputs)),
     )
     count = min(max(count, _FEWEST_POINTS), _MOST_POINTS)
-    points = measure.sample_points(net.graph, count, float_type(net.dtype))
+    points = measure.sample_points(net.graph, count, net.number)
     points = points[np.argsort(points[:, 0], kind="stable")]
     pulses = np.zeros((count, times[-1] + 1, points.shape[1]), points.dtype)
     pulses[:, 0] = points
-    outputs = net.run(pulses, backend="csr")[:, times]
+    outputs = net.simulator.run(pulses, "csr")[:, times]
     errors = None
     if targets := measure.targets_of(net.graph):
         exact = measure.exact_values(net.graph, targets, points)
         errors = measure.errors(outputs, exact[:, None]).max(axis=2)
-    bounds = None if answer is None else [net.error_bound(t) for t in times]
-    return Samples(points, times, step, outputs, errors, bounds)
+    bounds = None if answer is None else [error_bound(net.graph, t) for t in times]
+    return Samples(
+        [x.label for x in net.graph.inputs], points, times, step, outputs, errors, bounds
+    )
 
 
-def ticks_only(net: Network) -> bool:
+def ticks_only(net: Lowered) -> bool:
     """Whether the outputs mean something only at the times 2^k - 2."""
     promises = net.graph.contract.promises if net.graph.contract else ()
     return any(promise.error and promise.error.ticks_only for promise in promises)
 
 
-def activity(net: Network, samples: Samples) -> tuple[Floats, Floats]:
+def activity(net: Lowered, samples: Samples) -> tuple[Floats, Floats]:
     """One of the points, and the neurons' values for it, of shape (neurons, steps)."""
     point = samples.points[2 * len(samples.points) // 3]
-    steps = min(samples.times[-1], _TRACED_VALUES // net.hidden_size)
-    return point, net.trace(point.squeeze(), steps).states.T
+    steps = min(samples.times[-1], _TRACED_VALUES // len(net.graph.neurons))
+    return point, net.simulator.states(point[None], steps)[0].T
 
 
 def _times(step: int, ticks_only: bool) -> list[int]:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from rnnir.auditing import Audit
-from rnnir.backends.palette import BLUE, FAINT, GREY, INK, NEGATIVE, POSITIVE
+from rnnir.analysis.size_audit import SizeAudit
+from rnnir.backends.diagram.palette import BLUE, FAINT, GREY, INK, NEGATIVE, POSITIVE
 from rnnir.reporting.canvas import legend_above
 
 _BOUND_LINES = {"80N+11": (INK, "--", "80N + 11"), "40*2^L": (NEGATIVE, "-.", "$40·2^L$")}
 
 
-def passes(axes: Axes, audit: Audit) -> None:
+def passes(axes: Axes, audit: SizeAudit) -> None:
     names = ["as built", *(record.name for record in audit.passes)]
     sizes = [audit.size_before_passes, *(record.after for record in audit.passes)]
     bars = axes.barh(range(len(names)), sizes, color=[GREY] + [BLUE] * len(audit.passes))
@@ -24,7 +24,7 @@ def passes(axes: Axes, audit: Audit) -> None:
     axes.grid(False, axis="y")
 
 
-def sweep(axes: Axes, audits: Sequence[Audit]) -> None:
+def sweep(axes: Axes, audits: Sequence[SizeAudit]) -> None:
     ordered = sorted(audits, key=lambda entry: entry.degree or 0)
     degrees = [entry.degree or 0 for entry in ordered]
     marker = "." if len(ordered) < 40 else ""

@@ -1,0 +1,1 @@
+"""Write lowered networks for other tools."""

@@ -1,0 +1,197 @@
+"""A single-layer network as C99: sparse tables and one loop, with no heap and no library."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+from scipy.sparse import block_array, csr_array
+
+from rnnir.backends.export.deployment import LayerDeployment
+from rnnir.ir.number_types import number_type
+from rnnir.support.array_types import Floats
+from rnnir.support.files import replacing, write_bytes
+
+_HEADER = Template("""\
+$comment
+#ifndef RNNIR_${p}_H
+#define RNNIR_${p}_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+$macros
+
+/* All that changes while the network runs. `h` holds the neurons, in the order of A_h's rows. */
+typedef struct {
+    $real h[$slots];
+    $real scratch[${P}_NEURONS + ${P}_INPUTS];
+} ${p}_state;
+
+/* Set every neuron to zero, as before step 0. */
+void ${p}_init(${p}_state *state);
+
+/* Take one step: read ${P}_INPUTS values from x, and write ${P}_OUTPUTS values to y. */
+void ${p}_step(${p}_state *state, const $real *x, $real *y);
+
+/* Start afresh, feed x at step 0 and zeros after it, and write the outputs at step `steps`.
+ * They are NaN if x lies outside the domain. */
+void ${p}_run(${p}_state *state, const $real *x, unsigned long steps, $real *y);
+$eval
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+""")
+
+_EVAL_DECLARATION = Template("""
+/* The output at step ${P}_STEPS, or NaN outside the domain. The state lives on the stack. */
+$real ${p}_eval($real x);
+""")
+
+_SOURCE = Template("""\
+$header
+#include <math.h> /* for the macro NAN alone */
+#include <stdint.h>
+
+/* The matrix [A_h A_x; A_o 0] in compressed sparse rows, and the biases [b_h; b_o].
+ * Hexadecimal constants are exact. */
+$tables
+
+static $real ${p}_row($index row, const $real *values)
+{
+    $real sum = 0;
+    for ($index k = ${p}_start[row]; k != ${p}_start[row + 1]; k++) {
+        sum += ${p}_weight[k] * values[${p}_column[k]];
+    }
+    return sum + ${p}_bias[row];
+}
+
+void ${p}_init(${p}_state *state)
+{
+    for ($index i = 0; i != $slots; i++) {
+        state->h[i] = 0;
+    }
+}
+
+void ${p}_step(${p}_state *state, const $real *x, $real *y)
+{
+    for ($index i = 0; i != ${P}_NEURONS; i++) {
+        state->scratch[i] = state->h[i];
+    }
+    for ($index i = 0; i != ${P}_INPUTS; i++) {
+        state->scratch[${P}_NEURONS + i] = x[i];
+    }
+    for ($index i = 0; i != ${P}_NEURONS; i++) {
+        const $real sum = ${p}_row(i, state->scratch);
+        state->h[i] = sum < 0 ? 0 : sum;
+    }
+    for ($index i = 0; i != ${P}_OUTPUTS; i++) {
+        y[i] = ${p}_row(($index)(${P}_NEURONS + i), state->h);
+    }
+}
+
+void ${p}_run(${p}_state *state, const $real *x, unsigned long steps, $real *y)
+{
+    static const $real silence[${P}_INPUTS] = {0};
+    for ($index i = 0; i != ${P}_INPUTS; i++) {
+        if (!(x[i] >= ${p}_lower[i] && x[i] <= ${p}_upper[i])) {
+            for ($index j = 0; j != ${P}_OUTPUTS; j++) {
+                y[j] = ($real)NAN;
+            }
+            return;
+        }
+    }
+    ${p}_init(state);
+    ${p}_step(state, x, y);
+    for (unsigned long t = 0; t != steps; t++) {
+        ${p}_step(state, silence, y);
+    }
+}
+$eval""")
+
+_EVAL_DEFINITION = Template("""
+$real ${p}_eval($real x)
+{
+    ${p}_state state;
+    $real y;
+    ${p}_run(&state, &x, ${P}_STEPS, &y);
+    return y;
+}
+""")
+
+
+def write(net: LayerDeployment, path: Path) -> None:
+    """The source and a header, whose symbols start with the file's name made into an identifier.
+
+    The source repeats the header, since not every file name can be written in an #include.
+    """
+    prefix, weights = identifier(path.stem), net.weights
+    (neurons, inputs), outputs = weights.A_x.shape, len(weights.b_o)
+    matrix = block_array([[weights.A_h, weights.A_x], [weights.A_o, None]], format="csr")
+    matrix.sort_indices()
+    fields = {
+        "p": prefix,
+        "P": prefix.upper(),
+        "real": net.number.c_name,
+        "index": "uint16_t" if max(matrix.nnz, *matrix.shape) < 2**16 else "uint32_t",
+        "slots": f"{prefix.upper()}_NEURONS" if neurons else "1",  # C has no empty arrays
+    }
+    sizes = {"INPUTS": inputs, "OUTPUTS": outputs, "NEURONS": neurons, "STEPS": net.steps}
+    macros = [f"#define {fields['P']}_{key} {n}" for key, n in sizes.items() if n is not None]
+    has_eval = inputs == outputs == 1 and net.steps is not None
+    header = _HEADER.substitute(
+        fields,
+        comment=_comment(f"A ReLU recurrent network, written by rnnir.\n\n{net.summary}"),
+        macros="\n".join(macros),
+        eval=_EVAL_DECLARATION.substitute(fields) if has_eval else "",
+    )
+    source = _SOURCE.substitute(
+        fields,
+        header=header,
+        tables=_tables(matrix, np.concatenate([weights.b_h, weights.b_o]), net, fields),
+        eval=_EVAL_DEFINITION.substitute(fields) if has_eval else "",
+    )
+    with replacing(path) as scratch:  # the old source stays if the header cannot be written
+        scratch.write_bytes(source.encode())
+        write_bytes(path.with_suffix(".h"), header.encode())
+
+
+def identifier(name: str) -> str:
+    """The ASCII letters and digits of `name`, joined by underscores, starting with a letter."""
+    joined = "_".join(re.findall(r"[A-Za-z0-9]+", name))
+    return joined if joined[:1].isalpha() else f"net_{joined}".rstrip("_")
+
+
+def _tables(
+    matrix: "csr_array[Any]", bias: Floats, net: LayerDeployment, fields: dict[str, str]
+) -> str:
+    def table(kind: str, name: str, entries: Iterable[str]) -> str:
+        lines = textwrap.wrap(", ".join(entries) or "0", 96, break_on_hyphens=False)
+        body = "".join(f"    {line}\n" for line in lines)
+        return f"static const {fields[kind]} {fields['p']}_{name}[] = {{\n{body}}};"
+
+    indices = {"start": matrix.indptr, "column": matrix.indices}
+    reals = {"weight": matrix.data, "bias": bias, "lower": net.ends[0], "upper": net.ends[1]}
+    return "\n".join(
+        [table("index", name, map(str, values)) for name, values in indices.items()]
+        + [table("real", name, map(_literal, values)) for name, values in reals.items()]
+    )
+
+
+def _literal(value: np.floating) -> str:
+    shortest = re.sub(r"\.?0*p", "p", float(value).hex())
+    return shortest + number_type(value.dtype).c_suffix
+
+
+def _comment(text: str) -> str:
+    """Any text as one ASCII comment, which nothing in it can close, nest or turn to a trigraph."""
+    printable = re.sub(r"[^ -~\n]", lambda match: ascii(match[0])[1:-1], text)
+    inert = re.sub(r"(?<=[*/?])(?=[*/?])", " ", printable)
+    lines = [part for line in inert.split("\n") for part in textwrap.wrap(line, 97) or [""]]
+    return "\n".join(["/*", *(f" * {line}".rstrip() for line in lines), " */"])

@@ -1,0 +1,1 @@
+"""Run lowered networks, in floats or in exact rationals."""

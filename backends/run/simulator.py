@@ -1,0 +1,135 @@
+"""Run a network in floating point, on the backend that the caller names or that costs least."""
+
+import threading
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+import numpy as np
+
+from rnnir.backends.arrays import SparseWeights
+from rnnir.backends.layers import PackedStack
+from rnnir.backends.run import stack
+from rnnir.backends.run.costs import STACK_BUILDING, Chooser, Costs, stack_costs
+from rnnir.backends.run.stepping import csr_engine, dense_engine
+from rnnir.support.array_types import Floats
+from rnnir.support.threads import Job, run_blocks, threads_for
+
+BACKENDS = ("auto", "csr", "dense", "native")
+
+MAX_CSR_THREADS = 4
+"""CSR holds the GIL between operations, so more threads would mostly wait for it."""
+
+LEAST_NATIVE_SHARE = 16
+"""The inputs of one tile in float64. Fewer take just as long."""
+
+
+class Engine(Protocol):
+    """A backend that is ready to run a network on one block of inputs, and to fill in y.
+
+    Both methods work in short stretches, and yield the number of steps that each one took.
+    """
+
+    @property
+    def block_size(self) -> int: ...
+
+    def final(self, x: Floats, steps: int, y: Floats) -> Iterator[int]: ...
+
+    def run(self, sequence: Floats, y: Floats) -> Iterator[int]: ...
+
+
+def _native_engine(weights: SparseWeights) -> Engine:
+    from rnnir.backends.native.cpu import host
+    from rnnir.backends.native.engine import NativeEngine
+
+    return NativeEngine(weights, host())
+
+
+_ENGINES: dict[str, Callable[[SparseWeights], Engine]] = {
+    "dense": dense_engine,
+    "native": _native_engine,
+}
+
+
+def _filled(result: Floats, job: Job, engine: Engine, steps: int, threads: int) -> Floats:
+    run_blocks(job, len(result), steps, engine.block_size, threads)
+    return result
+
+
+class Simulator:
+    """Builds each backend when it is first used, and keeps it. Threads can share a simulator."""
+
+    def __init__(self, weights: SparseWeights) -> None:
+        self._weights = weights
+        self._costs = Costs(weights)
+        self._csr = csr_engine(weights)
+        self._engines: dict[str, Engine] = {"csr": self._csr}
+        self._building = threading.Lock()
+        self._chooser = Chooser()
+
+    def __reduce__(self) -> tuple[type["Simulator"], tuple[SparseWeights]]:
+        """Machine code stays behind: the other side may have another CPU."""
+        return Simulator, (self._weights,)
+
+    def final(
+        self, x: Floats, steps: int, backend: str = "auto", threads: int | None = None
+    ) -> Floats:
+        """y[steps] for the pulses x: (batch, inputs) to (batch, outputs)."""
+        engine, threads = self._prepare(backend, threads, len(x), steps + 1)
+        y = np.empty((len(x), len(self._weights.b_o)), self._weights.b_h.dtype)
+        return _filled(y, lambda i: engine.final(x[i], steps, y[i]), engine, steps + 1, threads)
+
+    def run(self, sequence: Floats, backend: str = "auto", threads: int | None = None) -> Floats:
+        """y at every step: (batch, time, inputs) to (batch, time, outputs)."""
+        batch, length, _ = sequence.shape
+        engine, threads = self._prepare(backend, threads, batch, length)
+        y = np.empty((batch, length, len(self._weights.b_o)), self._weights.b_h.dtype)
+        return _filled(y, lambda i: engine.run(sequence[i], y[i]), engine, length, threads)
+
+    def states(self, x: Floats, steps: int) -> Floats:
+        """h[0] to h[steps] for the pulses x, by CSR: (batch, steps + 1, neurons)."""
+        h = np.empty((len(x), steps + 1, len(self._weights.b_h)), self._weights.b_h.dtype)
+        return _filled(h, lambda i: self._csr.states(x[i], h[i]), self._csr, steps + 1, threads=1)
+
+    def _prepare(
+        self, backend: str, threads: int | None, batch: int, steps: int
+    ) -> tuple[Engine, int]:
+        if backend == "auto":
+            backend = self._choose(threads, batch, steps)
+        if backend not in self._engines:
+            with self._building:
+                if backend not in self._engines:
+                    self._engines[backend] = _ENGINES[backend](self._weights)
+        return self._engines[backend], threads or self._threads(backend, batch, steps)
+
+    def _choose(self, threads: int | None, batch: int, steps: int) -> str:
+        costs, running = self._costs, {}
+        for name in BACKENDS[1:]:
+            workers = threads or self._threads(name, batch, steps)
+            running[name] = costs.running(name, batch, steps) / workers
+        unbuilt = running.keys() - self._engines.keys()
+        return self._chooser.choose(running, {name: costs.building(name) for name in unbuilt})
+
+    def _threads(self, backend: str, batch: int, steps: int) -> int:
+        if backend == "dense":  # BLAS has threads of its own
+            return 1
+        if backend == "csr":
+            most = min(MAX_CSR_THREADS, batch // self._csr.block_size)
+        else:
+            most = batch // LEAST_NATIVE_SHARE
+        return threads_for(self._costs.running(backend, batch, steps), most)
+
+
+class StackSimulator:
+    def __init__(self, packed: PackedStack) -> None:
+        self._packed, self._chooser = packed, Chooser()
+        self._unbuilt = {"native": STACK_BUILDING}
+
+    def run(self, x: Floats, backend: str = "auto", threads: int | None = None) -> Floats:
+        if backend == "auto":
+            backend = self._chooser.choose(stack_costs(self._packed, *x.shape[:2]), self._unbuilt)
+        if backend == "dense":
+            return stack.run(self._packed, x)
+        from rnnir.backends.native import deep  # LLVM is slow to load
+
+        self._unbuilt = {}
+        return deep.run(self._packed, x, threads)

@@ -1,0 +1,1 @@
+"""What can be said of a graph: its runs in one number type, its sampled errors and its audit."""

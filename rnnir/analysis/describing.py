@@ -1,0 +1,41 @@
+"""What a graph computes, in the user's own names, for exports, reports and notebooks."""
+
+from decimal import ROUND_CEILING, Context
+
+from rnnir.analysis.measure import targets_of
+from rnnir.backends.diagram.shapes import output_labels
+from rnnir.frontend import read_number
+from rnnir.ir import Graph, Polynomial
+from rnnir.ir.rational import to_float
+from rnnir.ir.signature import is_stack
+
+
+def polynomials(graph: Graph) -> tuple[Polynomial, ...]:
+    """What each output tends to, or nothing if that is not known."""
+    labels = {name: x.label for name, x in zip(graph.input_names, graph.inputs, strict=True)}
+    return tuple(target.rename(labels) for target in targets_of(graph) or ())
+
+
+def equations(graph: Graph) -> list[str]:
+    """Each output's polynomial and each input's domain, as far as they are known."""
+    if is_stack(graph):
+        return []
+    lines = [f"{y} = {p}" for y, p in zip(output_labels(graph), polynomials(graph), strict=False)]
+    if function := graph.attribute("function"):
+        lines.append(f"fitted to {function}")
+    return lines + [f"{x.label} in {x.domain}" for x in graph.inputs if x.domain]
+
+
+def nonzeros(graph: Graph) -> int:
+    """The number of nonzero entries in A_h."""
+    return sum(not ref.is_input for neuron in graph.neurons for ref in neuron.update.terms)
+
+
+def recorded(graph: Graph, key: str) -> float | None:
+    """A figure that the graph keeps among its attributes."""
+    return None if (text := graph.attribute(key)) is None else to_float(read_number(text))
+
+
+def rounded_up(bound: float) -> str:
+    """To two digits, so that a bound stays a bound."""
+    return f"{Context(prec=2, rounding=ROUND_CEILING).create_decimal(bound):g}"

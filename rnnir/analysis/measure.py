@@ -1,0 +1,70 @@
+"""Sampled errors: where to sample, and the exact values to hold a network's outputs against."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rnnir.ir import Graph, Polynomial, Q
+from rnnir.ir.bases import over_one_denominator
+from rnnir.ir.number_types import NumberType
+from rnnir.ir.rational import UNIT, to_float
+from rnnir.support.array_types import Floats
+
+
+def sample_points(graph: Graph, count: int, number: NumberType) -> Floats:
+    """Seeded points of shape (count, inputs), denser towards the ends, which come first.
+
+    An input without a domain is sampled on [-1, 1].
+    """
+    generator = np.random.default_rng(0)
+    u = np.cos(np.pi * generator.random((count, len(graph.inputs))))
+    corners = np.sign(u[: min(count // 4, 4 ** min(len(graph.inputs), 8))])
+    u[: len(corners)] = corners
+    u[0], u[1] = -1, 1
+    box = [interval or UNIT for interval in graph.domain]
+    lo, hi = np.array([interval.floats for interval in box]).T
+    points: Floats = np.clip(lo * ((1 - u) / 2) + hi * ((1 + u) / 2), lo, hi).astype(number.name)
+    return points
+
+
+def targets_of(graph: Graph) -> list[Polynomial] | None:
+    """Each output's polynomial in the inputs' names, or None if the contract lacks one."""
+    promises = graph.contract.promises if graph.contract else ()
+    targets = [promise.target for promise in promises if promise.target is not None]
+    return targets if len(targets) == len(graph.outputs) else None
+
+
+def exact_values(graph: Graph, targets: Iterable[Polynomial], points: Floats) -> NDArray[Any]:
+    """The targets at these floats, as rationals of shape (count, outputs)."""
+    rows = [dict(zip(graph.input_names, map(Q, row), strict=True)) for row in points.tolist()]
+    columns = []
+    for target in targets:
+        if len(target.variables) == 1 and 8 * len(target.terms) > target.degree:
+            columns.append(_horner(target.dense(), [row[target.variables[0]] for row in rows]))
+        else:
+            columns.append([target.value_at(row) for row in rows])
+    return np.array(columns, object).T
+
+
+def errors(outputs: Floats, exact: NDArray[Any]) -> NDArray[np.float64]:
+    """|outputs - exact|, entry by entry, with the subtraction done exactly."""
+
+    def error(output: float, value: Q) -> float:
+        return to_float(abs(Q(output) - value)) if np.isfinite(output) else np.inf
+
+    result: NDArray[np.float64] = np.vectorize(error, otypes=[float])(outputs.astype(float), exact)
+    return result
+
+
+def _horner(coefficients: list[Q], floats: Iterable[Q]) -> list[Q]:
+    """On integers, since a float's denominator is a power of two."""
+    numerators, denominator = over_one_denominator(coefficients)
+    values = []
+    for x in floats:
+        bits, value = x.denominator.bit_length() - 1, 0
+        for done, c in enumerate(reversed(numerators)):
+            value = value * x.numerator + (c << bits * done)
+        values.append(Q(value, denominator << bits * (len(numerators) - 1)))
+    return values

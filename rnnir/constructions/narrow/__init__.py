@@ -1,0 +1,1 @@
+"""The deep narrow stacks of Song, Hwang, Lee and Kang."""

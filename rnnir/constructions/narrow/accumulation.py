@@ -1,0 +1,106 @@
+"""Copy shallow networks one neuron at a time (Lemma 7, and Theorems 5, 9 and 22).
+
+For each neuron a method leaves its value in s at one time T, and σ(-∞) at all other times. Then
+y += v·(s - σ(-∞)) changes y at time T alone, so the output times do not disturb each other. A
+bidirectional network computes every output at the last time, the first output first, and moves y
+one token earlier between outputs.
+"""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from rnnir.constructions.narrow.machine import Machine, future
+from rnnir.constructions.narrow.mlp import MLP, exact, on_unit_box
+from rnnir.constructions.narrow.ridge import Ridge, rescale_inputs
+from rnnir.constructions.narrow.task import Task
+from rnnir.ir import Graph, Q
+from rnnir.ir.activations import ACTIVATIONS
+from rnnir.ir.rational import ZERO, power_of_two_above
+from rnnir.support import progress
+from rnnir.support.array_types import Rationals
+
+
+class Method(Protocol):
+    def copy(self, machine: Machine, ridge: Ridge, output_bound: Q) -> None:
+        """Leave the neuron's value in s, and x and y as they were. No y exceeds the bound."""
+
+    def layers(self, task: Task, tokens: int) -> int:
+        """The most layers that `copy` takes for a neuron that reads this many tokens."""
+
+
+def depth(task: Task, neurons: Sequence[int], method: Method) -> int:
+    """The most layers that `build` takes for MLPs of these sizes."""
+    copies = (
+        (count + (not task.vector)) * method.layers(task, task.seen(time))
+        for time, count in zip(task.times, neurons, strict=True)
+    )
+    shifts = (task.length - 1) * task.dy if task.looks_ahead else 0
+    return 2 + sum(copies) + shifts
+
+
+def build(task: Task, mlps: Sequence[MLP], method: Method) -> Graph:
+    machine = Machine(task.activation, task.inputs)
+    outputs = [f"y{index}" for index in range(1, task.dy + 1)]
+    ridges = [
+        [Ridge(task, *row) for row in zip(*on_unit_box(task, mlp), strict=True)] for mlp in mlps
+    ]
+    bound = power_of_two_above(max(map(_output_bound, mlps, ridges)))
+    lift = bound if task.activation == "relu" else ZERO  # keeps y above zero
+    resting = Q(-1) if task.activation == "tanh" and not task.vector else ZERO
+
+    def add_neuron(path: str, ridge: Ridge, outgoing: Rationals) -> None:
+        machine.enter(path)
+        method.copy(machine, ridge, bound + lift)
+        fired = machine.take("s") - resting
+        for output, weight in zip(outputs, outgoing, strict=True):
+            machine[output] += fired * weight
+
+    rescale_inputs(machine, task)
+    for output in outputs:
+        machine.declare(output, bound + lift)
+        machine[output] = 0
+    with progress.task("building", sum(map(len, ridges))) as advance:
+        for time, mlp, hidden in zip(task.times, mlps, ridges, strict=True):
+            V = exact(mlp.V)
+            constant = exact(mlp.c) + lift + resting * V.sum(axis=1)
+            if task.vector:
+                for output, value in zip(outputs, constant, strict=True):
+                    machine[output] = value
+            else:
+                if task.looks_ahead and time > 1:
+                    _shift_earlier(machine, f"time{time}/shift", outputs, bound + lift)
+                ridge, value = _constant_neuron(task, time)
+                add_neuron(f"time{time}/constant", ridge, constant / (value - resting))
+            for index, ridge in enumerate(hidden):
+                add_neuron(f"time{time}/neuron{index + 1}", ridge, V[:, index])
+                advance(1)
+
+    machine.drop(*(f"x{index}" for index in range(1, task.dx + 1)))
+    machine.enter("output")
+    machine.layer("collect", {})
+    return machine.finish(machine[output] - lift for output in outputs)
+
+
+def _output_bound(mlp: MLP, hidden: Sequence[Ridge]) -> Q:
+    """A bound on every partial sum of the MLP's outputs. tanh - σ(-∞) can reach 2."""
+    peaks = [r.norm + abs(r.b) if r.task.activation == "relu" else Q(2) for r in hidden]
+    sums = (np.abs(exact(mlp.V)) * np.array(peaks, np.object_)).sum(axis=1)
+    return Q(max(np.abs(exact(mlp.c)) + sums))
+
+
+def _constant_neuron(task: Task, time: int) -> tuple[Ridge, Q]:
+    """A neuron without weights, and its value: relu(1), tanh(0) or σ(0)."""
+    bias = int(task.activation == "relu")
+    ridge = Ridge(task, np.full((task.seen(time), task.dx), ZERO, object), Q(bias))
+    return ridge, ACTIVATIONS[task.activation].at(Q(bias))
+
+
+def _shift_earlier(machine: Machine, path: str, outputs: Sequence[str], bound: Q) -> None:
+    """y[t] = y[t+1], one backward layer for each coordinate."""
+    machine.enter(path)
+    machine.declare("s", bound)
+    for output in outputs:
+        machine.layer("shift", {"s": machine[output], output: future("s")})
+    machine.drop("s")

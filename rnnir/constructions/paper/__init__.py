@@ -1,0 +1,1 @@
+"""The calculus of Hutter, Abadie and Bölcskei, and the strategy that it leads to."""

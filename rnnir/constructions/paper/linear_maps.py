@@ -1,0 +1,139 @@
+"""Lemmas 9, 10 and 11: networks side by side, and maps folded into their inputs and outputs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from rnnir.ir import Affine, Builder, Contract, Graph, Input, InputError, Interval, Q
+from rnnir.ir.contract import Promise, peak
+from rnnir.ir.error_law import ErrorLaw
+from rnnir.ir.parser import MAX_TARGET_DEGREE
+from rnnir.ir.polynomial import Polynomial
+from rnnir.ir.ranges import if_bounded, sum_range
+from rnnir.ir.rational import ONE, ZERO, total
+
+Row = Mapping[int, Q]
+"""The nonzero entries of one row of a matrix, by column."""
+
+_MOST_TARGET_TERMS = 1024
+
+
+def parallel(operands: Sequence[tuple[str, Graph]]) -> Graph:
+    """Lemma 9. Each graph comes with a prefix for its names, and keeps its own inputs."""
+    builder = Builder(numbered_inputs([d for _, graph in operands for d in graph.domain]))
+    outputs: list[Affine] = []
+    promises: list[Promise] = []
+    unread = iter(builder.inputs)
+    for prefix, graph in operands:
+        feeds = {name: next(unread) for name in graph.input_names}
+        outputs += builder.include(graph, prefix, list(feeds.values()))
+        if graph.contract:
+            promises += (_fed(promise, feeds) for promise in graph.contract.promises)
+    contracts = [graph.contract for _, graph in operands if graph.contract]
+    if len(contracts) < len(operands):
+        return builder.finish(outputs)
+    state, gain = peak(*(c.state for c in contracts)), max(c.gain for c in contracts)
+    return builder.finish(outputs, Contract(tuple(promises), state, gain))
+
+
+def map_input(graph: Graph, rows: Sequence[Row], domain: Sequence[Interval | None]) -> Graph:
+    """Lemma 10: the network that runs `graph` on A·x, for x in `domain`."""
+    for row, entry in zip(rows, graph.inputs, strict=True):
+        image = if_bounded(sum_range((a, domain[j]) for j, a in row.items()))
+        if entry.domain and not (image and entry.domain.covers(image)):
+            raise InputError(
+                f"the map sends {entry.label} over {image or 'all numbers'}, "
+                f"outside its domain {entry.domain}"
+            )
+    builder = Builder(numbered_inputs(domain))
+    forms = [Affine.combine((a, builder.inputs[j]) for j, a in row.items()) for row in rows]
+    feeds = dict(zip(graph.input_names, forms, strict=True))
+    outputs = builder.include(graph, "", forms)
+    if not (contract := graph.contract):
+        return builder.finish(outputs)
+    norm = max(form.weight_sum for form in forms)
+    promises = tuple(
+        replace(_fed(p, feeds), lipschitz=p.lipschitz * norm) for p in contract.promises
+    )
+    return builder.finish(outputs, Contract(promises, contract.state, contract.gain * norm))
+
+
+def map_output(graph: Graph, rows: Sequence[Row], biases: Sequence[Q] | None = None) -> Graph:
+    """Lemma 11: the same neurons, with the output A·y + b."""
+    maps = list(zip(rows, biases or [ZERO] * len(rows), strict=True))
+    outputs = (
+        Affine.combine(((a, graph.outputs[j]) for j, a in row.items()), b) for row, b in maps
+    )
+    if contract := graph.contract:
+        old = contract.promises
+        mixed = (_mixed([(a, old[j]) for j, a in row.items()], b) for row, b in maps)
+        contract = replace(contract, promises=tuple(mixed))
+    return Graph(graph.inputs, graph.blocks, tuple(outputs), contract)
+
+
+def selection(indices: Sequence[int]) -> list[Row]:
+    """The matrix that picks these entries of a vector."""
+    return [{index: ONE} for index in indices]
+
+
+def preimage(graph: Graph, rows: Sequence[Row], columns: int) -> list[Interval | None]:
+    """A box that the matrix sends into the graph's domain. A row's columns share it equally."""
+    box: list[Interval | None] = [None] * columns
+    for row, entry in zip(rows, graph.inputs, strict=True):
+        if entry.domain:
+            for j, a in row.items():
+                share = entry.domain * (abs(a) / a / total(map(abs, row.values())))
+                box[j] = share & (box[j] or share)
+    if any(interval and interval.lo >= interval.hi for interval in box):
+        raise InputError("no domain was found that the map sends into the network's: give one")
+    return box
+
+
+def numbered_inputs(domain: Sequence[Interval | None]) -> list[Input]:
+    if len(domain) == 1:
+        return [Input("x", domain[0])]
+    return [Input(f"x{number}", interval) for number, interval in enumerate(domain, 1)]
+
+
+def substituted(
+    target: Polynomial | None, values: Mapping[str, Polynomial | None]
+) -> Polynomial | None:
+    """The target with these values put in, or None if one is unknown or the result is too large."""
+    if target is None:
+        return None
+    known = {name: value for name in target.variables if (value := values[name]) is not None}
+    if len(known) < len(target.variables):
+        return None
+    degree = target.degree * max((value.degree for value in known.values()), default=0)
+    if degree > MAX_TARGET_DEGREE:
+        return None
+    if target.degree > 1 and any(len(value.terms) > 1 for value in known.values()):
+        variables = {name for value in known.values() for name in value.variables}
+        if math.comb(degree + len(variables), degree) > _MOST_TARGET_TERMS:
+            return None
+    return target.substitute(known)
+
+
+def _fed(promise: Promise, feeds: Mapping[str, Affine]) -> Promise:
+    """The promise in terms of new inputs, of which the old ones are linear forms."""
+    read = promise.target.variables if promise.target else ()
+    values = {
+        name: Polynomial({((ref.name, 1),): a for ref, a in feeds[name].terms.items()})
+        for name in read
+    }
+    target = substituted(promise.target, values)
+    return replace(promise, target=target, carried=promise.carried.substitute(feeds))
+
+
+def _mixed(weighted: Sequence[tuple[Q, Promise]], bias: Q) -> Promise:
+    """The promise of Σ weight·output + bias."""
+    laws = [(a, p.error) for a, p in weighted if p.error is not None]
+    targets = [(a, p.target) for a, p in weighted if p.target is not None]
+    target = Polynomial.combine([(ONE, Polynomial.constant(bias)), *targets])
+    return Promise(
+        span=sum_range(((a, p.span) for a, p in weighted), bias),
+        error=ErrorLaw.combine(laws) if len(laws) == len(weighted) else None,
+        lipschitz=total(abs(a) * p.lipschitz for a, p in weighted),
+        target=target if len(targets) == len(weighted) else None,
+        carried=Affine.combine((a, p.carried) for a, p in weighted),
+    )

@@ -1,0 +1,1 @@
+"""The staged strategy: a circuit of squarings, run stage by stage."""

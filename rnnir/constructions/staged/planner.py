@@ -1,0 +1,175 @@
+"""Try many circuits of squarings for the targets, and keep the smallest that is accurate.
+
+Plans in the Chebyshev basis are accurate for every polynomial. Plans in any other basis may lose
+every digit, so they must show by their estimated noise that they do not.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, permutations
+from operator import itemgetter
+
+from rnnir.constructions.series import Series
+from rnnir.constructions.staged import recipes
+from rnnir.constructions.staged.circuit import Circuit, Plan
+from rnnir.constructions.staged.noise import noise
+from rnnir.constructions.staged.recipes import Powers, Recipe, series_bound
+from rnnir.ir import Affine, Interval, Q
+from rnnir.ir.bases import substitute_affine, to_chebyshev
+from rnnir.ir.rational import ONE, UNIT, ZERO, coarsened, magnitude_sum
+
+Chooser = Callable[[Iterable[Plan]], Plan]
+Coefficients = Sequence[Sequence[Q]]
+"""One Chebyshev series for each output."""
+
+_ALLOWED_LOSS = 2
+"""A plan counts as accurate with up to this many times the noise of the best Chebyshev plan."""
+_SEARCH_ALL_UP_TO = 64
+"""Past this degree, the plans that cannot win are not built."""
+
+
+def best_plan(
+    targets: Sequence[Series], size: Callable[[Plan], int], ceiling: int | None, epsilon: Q
+) -> Plan:
+    """The accurate plan of least size, and among those the one with the least noise.
+
+    To get under `ceiling`, a plan may give up as much as a quarter of the number type's digits.
+    """
+    degree = max(target.chebyshev.degree for target in targets)
+
+    def smallest(plans: Iterable[Plan]) -> Plan:
+        listed = list(plans)
+        least = min(map(size, listed))
+        tied = [plan for plan in listed if size(plan) == least]
+        if len(tied) == 1:
+            return tied[0]
+        return min(tied, key=lambda plan: (max(noise(plan, degree)), plan.stages))
+
+    names = sorted({name for target in targets for name in target.chebyshev.variables})
+    monomial = smallest(_monomial_plans(targets))
+    others: Iterable[Plan] = [monomial]
+    if len(names) == 1:
+        (name,) = names
+        is_sparse = degree > _SEARCH_ALL_UP_TO and _is_clearly_best(monomial, targets)
+        trusted = monomial if is_sparse else smallest(_chebyshev_plans(targets, name, smallest))
+        others = chain(
+            others, _quartic_plans(targets, name), _factored_plans(targets, name, smallest)
+        )
+    else:
+        trusted = _nested_plan(targets, names, smallest)
+    yardstick = noise(trusted, degree)
+
+    def loss(plan: Plan) -> Q:
+        pairs = zip(noise(plan, degree), yardstick, strict=True)
+        return max((own / usual for own, usual in pairs if usual), default=Q(0))
+
+    rivals = [(loss(plan), plan) for plan in others if size(plan) < size(trusted)]
+    best = smallest([trusted, *(plan for lost, plan in rivals if lost <= _ALLOWED_LOSS)])
+    if ceiling is not None and size(best) > ceiling:
+        for lost, plan in sorted(rivals, key=itemgetter(0)):
+            if size(plan) <= ceiling and lost**4 * epsilon <= 1:
+                return plan
+    return best
+
+
+def _is_clearly_best(monomial: Plan, targets: Sequence[Series]) -> bool:
+    """No cancellation, and fewer squarings than the 2√n that n Chebyshev terms need."""
+    terms = max(len(target.chebyshev.terms) for target in targets)
+    return len(monomial.squarings) ** 2 <= 4 * terms and all(
+        magnitude_sum(target.monomial.terms.values())
+        <= _ALLOWED_LOSS * magnitude_sum(target.chebyshev.terms.values())
+        for target in targets
+    )
+
+
+def _recipes(degree: int) -> Iterator[Recipe]:
+    """Term by term, and in blocks of size k. The best k is near √3N, or √2N when folded.
+
+    Every k is tried while that is cheap. Past 16, an odd k needs the squarings of k + 1 anyway.
+    """
+    root = math.isqrt(degree)
+    yield Circuit.series
+    for k in range(2 if degree <= _SEARCH_ALL_UP_TO else root, min(degree, 2 * root + 9)):
+        if k <= 16 or k % 2 == 0:
+            yield partial(recipes.blocks, k=k)
+            if root <= k <= 2 * root and degree > 3 * k:
+                yield partial(recipes.folded_blocks, k=k)
+
+
+def _search(
+    build: Callable[[Coefficients, Recipe], Plan], series: Coefficients, smallest: Chooser
+) -> Plan:
+    """The plan by the best recipe. Cheap drafts, on rounded coefficients, choose it."""
+    choices = list(_recipes(max(map(len, series)) - 1))
+    rough = [[coarsened(value) for value in c] for c in series]
+    drafts = [build(rough, recipe) for recipe in choices]
+    return build(series, choices[drafts.index(smallest(drafts))])
+
+
+def _chebyshev_plans(targets: Sequence[Series], name: str, smallest: Chooser) -> Iterator[Plan]:
+    """If only every g-th coefficient is nonzero, as in an even polynomial, use T_g as u."""
+
+    def build(stride: int, series: Coefficients, recipe: Recipe) -> Plan:
+        circuit = Circuit()
+        u = circuit.chebyshev(stride, Affine.read(name, 0))
+        return circuit.plan([recipe(circuit, c, u) for c in series])
+
+    dense = [target.chebyshev.dense() for target in targets]
+    common = math.gcd(*(n for c in dense for n in range(len(c)) if c[n]))
+    for stride in sorted({math.gcd(common, 2), common}):
+        yield _search(partial(build, stride), [c[::stride] for c in dense], smallest)
+
+
+def _factored_plans(targets: Sequence[Series], name: str, smallest: Chooser) -> Iterator[Plan]:
+    """p = p(0) + u^a·q(u^g), with q in the Chebyshev basis on the range of u^g."""
+    dense = [target.monomial.dense() for target in targets]
+
+    def range_of_power(g: int) -> Interval:
+        return UNIT if g % 2 else Interval(ZERO, ONE)
+
+    def build(a: int, g: int, balanced: bool, series: Coefficients, recipe: Recipe) -> Plan:
+        circuit, span = Circuit(), range_of_power(g)
+        powers = Powers(circuit, balanced)
+        w, factor = (powers.power(name, g) - span.centre) / span.radius, powers.power(name, a)
+        products = (circuit.product(recipe(circuit, q, w), series_bound(q), factor) for q in series)
+        return circuit.plan([c[0] + rest for c, rest in zip(dense, products, strict=True)])
+
+    exponents = {n for c in dense for n in range(1, len(c)) if c[n]}
+    for a in (0, min(exponents)):
+        g = math.gcd(*(n - a for n in exponents))
+        if g == 0 or (a, g) == (0, 2) or (g == 1 and 2 * a < max(exponents)):
+            continue  # no better than the other plans
+        span = range_of_power(g)
+        cofactors = [[ZERO, *c[1:]][a::g] or [ZERO] for c in dense]
+        series = [to_chebyshev(substitute_affine(q, span.radius, span.centre)) for q in cofactors]
+        for balanced in (False, True):
+            yield _search(partial(build, a, g, balanced), series, smallest)
+
+
+def _monomial_plans(targets: Sequence[Series]) -> Iterator[Plan]:
+    for balanced in (False, True):
+        circuit = Circuit()
+        powers = Powers(circuit, balanced)
+        yield circuit.plan([powers.polynomial(target.monomial) for target in targets])
+
+
+def _quartic_plans(targets: Sequence[Series], name: str) -> Iterator[Plan]:
+    if max(target.chebyshev.degree for target in targets) == 4:
+        circuit, u = Circuit(), Affine.read(name, 0)
+        series = (target.chebyshev.dense() for target in targets)
+        yield circuit.plan([recipes.completed_square(circuit, c, u) for c in series])
+
+
+def _nested_plan(targets: Sequence[Series], names: Sequence[str], smallest: Chooser) -> Plan:
+    """First choose the order of the variables, then the recipe for each single variable."""
+
+    def plan(order: Sequence[str], recipe: Recipe) -> Plan:
+        circuit = Circuit()
+        return circuit.plan([recipes.nested(circuit, t.chebyshev, order, recipe) for t in targets])
+
+    orders = list(permutations(names)) if len(names) <= 4 else [tuple(names), tuple(names[::-1])]
+    plans = [plan(order, Circuit.series) for order in orders]
+    order = orders[plans.index(smallest(plans))]
+    degree = max((n for t in targets for term in t.chebyshev.terms for _, n in term), default=0)
+    return smallest(plan(order, recipe) for recipe in _recipes(degree))

@@ -1,0 +1,1 @@
+"""Fit polynomials to a function of one variable."""

@@ -1,0 +1,134 @@
+"""Coefficient files: a column, a row, a table of powers and coefficients, or JSON."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+
+from rnnir.frontend import limits
+from rnnir.frontend.files import labels
+from rnnir.frontend.files.coefficient_json import read_json
+from rnnir.frontend.files.lines import decode, uncommented
+from rnnir.frontend.files.tables import Row, Table
+from rnnir.frontend.lists import (
+    Reading,
+    comma_notes,
+    from_coefficients,
+    read_typed_list,
+    require_coefficient_count,
+)
+from rnnir.ir import InputError, Q
+from rnnir.support.files import PathLike, read_bytes
+
+_OTHER_BASIS = re.compile(r"chebyshev|legendre|hermite|laguerre|bernstein", re.IGNORECASE)
+_OTHER_ORDER = re.compile(r"highest|descending|decreasing", re.IGNORECASE)
+
+
+def read_coefficient_file(path: PathLike, order: str) -> Reading:
+    contents = read_bytes(path, limits.MAX_SOURCE_BYTES)
+    try:
+        text = decode(contents)
+        marks = sum(map(text.count, "\n,[{"))
+        limits.require_within(limits.MAX_TOKENS, marks, "it has {} lines and separators")
+        bare = "\n".join(map(uncommented, text.split("\n")))
+        if re.match(r'\s*(?:\{\s*["}]|\[\s*[\[{])', bare):
+            return read_json(text, order)
+        reading = read_typed_list(bare, order) if re.search(r"[\]})];?$", bare.rstrip()) else None
+        reading = reading or _from_table(
+            Table(text, labels.is_column_name, limits.MAX_TERMS), order
+        )
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    notes = []
+    if basis := _OTHER_BASIS.search(text):
+        notes.append(f"{path} says {basis[0]!r}, but was read as coefficients of powers of x")
+    if order == "lowest-first" and (words := _OTHER_ORDER.search(text)):
+        notes.append(f"{path} says {words[0]!r}, but the order of a plain list is lowest-first")
+    return replace(reading, notes=(*notes, *reading.notes))
+
+
+def _from_table(table: Table, order: str) -> Reading:
+    rows = list(islice(table.rows(), limits.MAX_TERMS + 1))
+    require_coefficient_count(max(len(rows), len(table.columns)))
+    columns = list(table.columns)
+    powers = [c for c in columns if labels.POWER_NAME.fullmatch(table.name(c))]
+    powers = powers or [c for c in columns if labels.INDEX_NAME.fullmatch(table.name(c))]
+    if len(rows) == 1 and not powers and len(columns) > 1:
+        reading = _from_row(table, rows[0], order)
+    elif len(rows) == 2 and (across := _across(table, rows)):
+        reading = across
+    else:
+        if (
+            not powers
+            and len(columns) > 1
+            and any(labels.is_label(row.cells[columns[0]]) for row in rows)
+        ):
+            powers = columns[:1]
+        reading = _from_columns(table, rows, powers[0] if powers else None, order)
+    return replace(reading, notes=tuple(table.notes))
+
+
+def _from_row(table: Table, row: Row, order: str) -> Reading:
+    named = [table.name(column) for column in table.columns]
+    if not table.header:
+        table.require_several_values(row)
+    if table.separator == "," and '"' not in row.text:
+        table.notes.extend(comma_notes(row.text))
+    has_label = labels.COEFFICIENT_NAME.fullmatch(row.cells[0])
+    values = _numbers(table, ((row, c) for c in range(bool(has_label), table.columns.stop)))
+    if table.header and any(map(labels.is_label, named)) and len(named) == len(values):
+        return labels.from_labels([(f"line {table.header.line}", label) for label in named], values)
+    if table.header and all(named):
+        table.notes.append(
+            f"line {table.header.line} states no powers, so the row was read {order}"
+        )
+    return from_coefficients(values, order)
+
+
+def _across(table: Table, rows: list[Row]) -> Reading | None:
+    """A row of powers and a row of coefficients, each after its name."""
+    first, *columns = table.columns
+    for powers, values in (rows, rows[::-1]):
+        names = powers.cells[first], values.cells[first]
+        if labels.POWER_NAME.fullmatch(names[0]) and labels.COEFFICIENT_NAME.fullmatch(names[1]):
+            named = [(f"line {powers.line}", powers.cells[column]) for column in columns]
+            return labels.from_labels(
+                named, _numbers(table, ((values, column) for column in columns))
+            )
+    return None
+
+
+def _from_columns(table: Table, rows: list[Row], power: int | None, order: str) -> Reading:
+    others = [column for column in table.columns if column != power]
+    named = [column for column in others if labels.COEFFICIENT_NAME.fullmatch(table.name(column))]
+    candidates = [column for column in named if "oef" in table.name(column).lower()]
+    if power is not None:  # only then is a vague name such as "value" enough
+        candidates = candidates or named
+    if len(candidates or others) != 1:
+        table.require_several_values(rows[0])
+        raise InputError(
+            f"line {rows[0].line:,}: it is unclear which column has the coefficients: "
+            "keep one column, or name the columns in a header such as power,coefficient"
+        )
+    (column,) = candidates or others
+    values = _numbers(table, ((row, column) for row in rows))
+    table.note_split_numbers([column] if power is None else [column, power])
+    if power is not None:
+        powers = [(f"line {row.line:,}", row.cells[power]) for row in rows]
+        return labels.from_labels(
+            powers, values, may_skip_0=bool(labels.POWER_NAME.fullmatch(table.name(power)))
+        )
+    for other in others:  # never ignore a column of powers whose name is unknown
+        cells = [row.cells[other] for row in rows]
+        is_row_number = cells == [str(n) for n in range(len(rows))]
+        if other != column and not is_row_number and all(map(labels.could_be_power, cells)):
+            raise InputError(
+                f"line {rows[0].line:,}: column {other + 1} could hold the powers: "
+                "name it power if it does, or delete it"
+            )
+    return from_coefficients(values, order)
+
+
+def _numbers(table: Table, places: Iterable[tuple[Row, int]]) -> list[Q]:
+    digits = limits.DigitCount()
+    return [digits.add(table.number(row, column)) for row, column in places]

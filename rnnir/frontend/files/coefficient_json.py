@@ -1,0 +1,132 @@
+"""Coefficients in JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from rnnir.frontend.domains import read_interval
+from rnnir.frontend.files import labels
+from rnnir.frontend.files.lines import uncommented
+from rnnir.frontend.lists import ORDERS, Reading, from_coefficients, read_coefficients
+from rnnir.frontend.text.numerals import is_number_text
+from rnnir.frontend.text.spelling import quoted
+from rnnir.ir import InputError
+from rnnir.ir.errors import require_choice
+
+
+def load_json(text: str) -> Any:
+    """Numbers stay text, so that decimals stay exact."""
+    lines = (line if uncommented(line).strip() else "" for line in text.split("\n"))
+    try:
+        return json.loads(
+            "\n".join(lines),
+            parse_float=str,
+            parse_int=str,
+            parse_constant=str,
+            object_pairs_hook=lambda pairs: dict(_distinct(pairs)),
+        )
+    except json.JSONDecodeError as error:
+        raise InputError(f"line {error.lineno:,} is not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise InputError("its JSON is nested too deeply for a list of coefficients") from None
+
+
+def _distinct(pairs: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    seen = set()
+    for written, value in pairs:
+        key = written.strip().lower()
+        if key in seen:
+            raise InputError(f"the key {quoted(written)} is repeated")
+        seen.add(key)
+        yield key, value
+
+
+def read_json(text: str, order: str) -> Reading:
+    data = load_json(text)
+    if not isinstance(data, dict) or all(
+        is_number_text(key) or labels.is_label(key) for key in data
+    ):
+        return _json_coefficients(data, order)
+    data = _with_columns_as_lists(data)
+    coefficients = _field(data, labels.COEFFICIENT_NAME, "coefficients")
+    unread = [
+        key
+        for key, value in data.items()
+        if value is not coefficients
+        and key not in ("order", "domain", "basis")
+        and not labels.POWER_NAME.fullmatch(key)
+    ]
+    if "window" in data or data.get("basis", "power") not in ("power", "monomial"):
+        raise InputError("only powers of x are read from JSON: pass a numpy series from Python")
+    if not is_number_text(str(data.get("order", 0))):  # "order": 3 states the degree
+        order = data["order"]
+        require_choice("order", order, ORDERS)
+    if isinstance(coefficients, list) and (powers := _listed_powers(data, coefficients)):
+        coefficients = [{"power": n, "c": c} for n, c in zip(powers, coefficients, strict=True)]
+    domain = read_interval(data["domain"]) if "domain" in data else None
+    notes = (f"these keys of the JSON were ignored: {quoted(unread)}",) if unread else ()
+    return replace(_json_coefficients(coefficients, order), domain=domain, notes=notes)
+
+
+def _with_columns_as_lists(data: dict[str, Any]) -> dict[str, Any]:
+    """pandas writes each column as an object whose keys number the rows, and are no powers."""
+    coefficients = _field(data, labels.COEFFICIENT_NAME, "coefficients")
+    is_column = isinstance(coefficients, dict)
+    columns = {
+        key: [value[row] for row in coefficients]
+        for key, value in data.items()
+        if is_column and isinstance(value, dict) and value.keys() == coefficients.keys()
+    }
+    stated = [key for key in data if labels.POWER_NAME.fullmatch(key)]
+    for key in stated:
+        is_unmatched = isinstance(data[key], dict) or (is_column and isinstance(data[key], list))
+        if is_unmatched and key not in columns:
+            raise InputError(f"{quoted(key)} and the coefficients must have the same rows")
+    others = [column for key, column in columns.items() if data[key] is not coefficients]
+    has_powers = columns.keys() & stated or any(
+        all(labels.could_be_power(str(n)) for n in column) for column in others
+    )
+    return data | columns if has_powers else data
+
+
+def _listed_powers(data: dict[str, Any], coefficients: list[Any]) -> list[Any] | None:
+    """The powers, where they stand in a list of their own. One under an unknown key is refused."""
+    lists = {key: value for key, value in data.items() if isinstance(value, list)}
+    for key, powers in lists.items():
+        if labels.POWER_NAME.fullmatch(key):
+            if len(powers) != len(coefficients):
+                raise InputError(f"{quoted(key)} and the coefficients must be equally long")
+            return powers
+    for key, values in lists.items():
+        is_other = key != "domain" and values is not coefficients
+        if (
+            is_other
+            and len(values) == len(coefficients)
+            and all(map(labels.could_be_power, map(str, values)))
+        ):
+            raise InputError(f'{quoted(key)} could hold the powers: name it "powers", or delete it')
+    return None
+
+
+def _json_coefficients(data: Any, order: str) -> Reading:
+    """A list of numbers, a list of records, or an object from powers to numbers."""
+    if isinstance(data, dict):
+        powers, values = list(data), list(data.values())
+    elif not isinstance(data, list):
+        raise InputError(f"the coefficients must be a list, not {quoted(data)}")
+    elif data and all(isinstance(record, dict) for record in data):
+        powers = [_field(record, labels.POWER_NAME, "power") for record in data]
+        values = [_field(record, labels.COEFFICIENT_NAME, "coefficient") for record in data]
+    else:
+        return from_coefficients(read_coefficients(data), order)
+    named = [(f"entry {place:,}", str(power)) for place, power in enumerate(powers, 1)]
+    return labels.from_labels(named, read_coefficients(values))
+
+
+def _field(record: dict[str, Any], pattern: re.Pattern[str], name: str) -> Any:
+    keys = [name] if name in record else [key for key in record if pattern.fullmatch(key)]
+    if len(keys) != 1:
+        raise InputError(f'expected one key "{name}" among {quoted(list(record))}')
+    return record[keys[0]]

@@ -1,0 +1,169 @@
+"""The file of points at which to evaluate a network."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import sys
+import warnings
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
+
+from rnnir.frontend import limits
+from rnnir.frontend.files.lines import decode
+from rnnir.frontend.files.tables import Row, Table
+from rnnir.frontend.lists import typed_list
+from rnnir.frontend.text.numerals import read_number
+from rnnir.frontend.text.spelling import quoted
+from rnnir.ir import InputError, Q
+from rnnir.ir.rational import show, to_float
+from rnnir.support import progress
+from rnnir.support.files import PathLike, read_bytes
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_WITH_UNIT = re.compile(r"(?P<name>.+?) ?(?:[(\[]|/ ?)(?P<unit>[^\d)\]][^)\]]{0,20})[)\]]?")
+
+
+def read_points(path: PathLike, variables: Sequence[str], exact: bool) -> NDArray[Any]:
+    """One row a point and one column a variable: float64, or objects of type Q if `exact`."""
+    import numpy as np
+
+    is_piped = str(path) == "-"
+    name = "standard input" if is_piped else path
+    notes: list[str] = []
+    if is_piped:
+        contents = sys.stdin.buffer.read(limits.MAX_POINTS_BYTES + 1)
+    else:
+        contents = read_bytes(path, limits.MAX_POINTS_BYTES)
+    try:
+        limits.require_within(limits.MAX_POINTS_BYTES, len(contents), "it has at least {} bytes")
+        text = decode(contents)
+        del contents
+        marks = max(map(text.count, "\n,;"))
+        limits.require_within(limits.MAX_POINT_VALUES, marks, "it has {} lines or separators")
+        with progress.task("reading points"):
+            values = islice(_values(text, variables, exact, notes), limits.MAX_POINT_VALUES + 1)
+            if exact:
+                points = np.array(list(map(limits.DigitCount().add, values)), dtype=object)
+            else:
+                points = np.array(array("d", values))
+        limits.require_within(limits.MAX_POINT_VALUES, points.size, "it has at least {} numbers")
+        if not points.size:
+            raise InputError("there are no numbers in it")
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    for note in notes:
+        warnings.warn(f"{name}: {note}", stacklevel=2)
+    return points.reshape(-1, len(variables))
+
+
+def _values(text: str, variables: Sequence[str], exact: bool, notes: list[str]) -> Iterable[Any]:
+    """The coordinates of all points, one after the other. What is doubtful is added to `notes`."""
+    if re.match(r"\s*\[", text) and text.rstrip().endswith("]"):
+        numbers = map(read_number, _listed(text, len(variables)))
+        return numbers if exact else map(_as_float, numbers)
+    table = Table(text, lambda cell: bool(_variable(cell, variables)), limits.MAX_POINT_VALUES)
+    first_rows = list(islice(table.rows(), 2))
+    has_names = table.header or any(
+        len(row.cells) > 1 for row in table.titles[-1:] if table.separator
+    )
+    if len(variables) == 1 == len(first_rows) and not has_names:  # one row of points
+        table.require_several_values(first_rows[0])
+        columns = list(table.columns)
+    else:
+        columns = _columns(table, first_rows[0], variables)
+        table.note_split_numbers(columns)
+    notes.extend(table.notes)
+    if exact:
+        return (table.number(row, column) for row in table.rows() for column in columns)
+    return _floats(table, columns)
+
+
+def _listed(text: str, width: int) -> Iterable[object]:
+    """The entries of a flat list, or of a JSON list with one list a point."""
+    limits.require_within(limits.MAX_SOURCE_BYTES, len(text), "its list has {} characters")
+    entries = typed_list(text, limits.MAX_POINT_VALUES) if text.count("[") == 1 else None
+    if entries is not None and width in (1, len(entries)):
+        return entries
+    try:
+        rows = json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
+    except json.JSONDecodeError as error:
+        raise InputError(f"line {error.lineno:,} is not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise InputError("its JSON is nested too deeply for a list of points") from None
+    for place, row in enumerate(rows, 1):
+        if not isinstance(row, list) or len(row) != width:
+            raise InputError(f"point {place:,} must be a list of {width}, not {quoted(row)}")
+    return chain.from_iterable(rows)
+
+
+def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
+    """The column of each variable: by its name in the header, or else by its place."""
+    headings = {c: table.header.cells[c] for c in table.columns} if table.header else {}
+    named = {}
+    for variable in variables:
+        found = [c for c, heading in headings.items() if heading == variable]
+        found = found or [c for c in headings if _variable(headings[c], variables) == variable]
+        if len(found) > 1:
+            raise InputError(f"several columns are named {quoted(variable)}")
+        if found:
+            named[variable] = found[0]
+    if len(named) == len(variables):
+        return list(named.values())
+    in_place = dict(zip(variables, table.columns, strict=False))
+    if len(table.columns) == len(variables) and named.items() <= in_place.items():
+        if len(variables) > 1 and not table.starts_with_data:
+            listing = ", ".join(variables)
+            table.notes.append(
+                f"no header names every variable: the columns were read as {listing}"
+            )
+        return list(table.columns)
+    if len(variables) == 1:
+        table.require_several_values(first)
+    raise InputError(
+        f"line {first.line:,}: it is unclear which columns to read: "
+        f"give one column for each of {', '.join(variables)}, or name them all in a header"
+    )
+
+
+def _variable(heading: str, variables: Sequence[str]) -> str | None:
+    """The variable that a heading names: x, X, 'x', x(m), x [m] or x/m."""
+    spellings = [heading, heading.strip("'\"`# ")]
+    if (match := _WITH_UNIT.fullmatch(spellings[-1])) and not (
+        "/" in heading and match["unit"] in variables  # x/y is a quotient
+    ):
+        spellings.append(match["name"])
+    for spelling in spellings:
+        found = [name for name in variables if name == spelling]
+        found = found or [name for name in variables if name.casefold() == spelling.casefold()]
+        if len(found) == 1:
+            return found[0]
+    return None
+
+
+def _floats(table: Table, columns: list[int]) -> Iterator[float]:
+    """Python's float() reads the plain cells, much faster than the exact path and just as well."""
+    has_decimal_commas = table.has_decimal_commas
+    mark = "." if has_decimal_commas and table.separator else ","
+    for row in table.rows():
+        for column in columns:
+            cell = row.cells[column]
+            is_plain = "_" not in cell and not (has_decimal_commas and "." in cell)
+            try:
+                value = float(cell.replace(",", mark))
+            except ValueError:
+                value = math.nan
+            if not (is_plain and math.isfinite(value)):
+                value = _as_float(table.number(row, column), f"line {row.line:,}: ")
+            yield value
+
+
+def _as_float(number: Q, place: str = "") -> float:
+    if math.isinf(value := to_float(number)):
+        raise InputError(f"{place}{show(number)} is past the range of float64")
+    return value

@@ -1,0 +1,320 @@
+"""Tables of numbers as spreadsheets and scripts save them, for coefficients and for points."""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from rnnir.frontend import limits
+from rnnir.frontend.files.lines import find_separator, numbered_lines, require_decoded
+from rnnir.frontend.text.functions import function_named
+from rnnir.frontend.text.numerals import NOT_FINITE, is_number_text, read_number
+from rnnir.frontend.text.spelling import plain, quoted
+from rnnir.ir import InputError, Q
+
+_SAMPLE_LINES = 500
+_MISSING = re.compile(
+    rf"{NOT_FINITE.pattern}|n/?a|n\.a\.|null|none|missing|\?+|#.*|err:\d+", re.IGNORECASE
+)
+_STARTS_AS_NUMBER = re.compile(r"(?!.*[^\W\d]{2})[^\w]*\d.*")
+_NUMBER_WITH_A_WORD = re.compile(r"\D{0,12}\d+[.,]\d+(?:[eE][-+]?\d+)?\D{0,6}")
+_LEADING_DIGIT = re.compile(r"[-+−]?[.,]?\d")
+_UNIT = re.compile(r"\s[(\[][^()\[\]]{0,20}[)\]]")
+_UNIT_CELL = re.compile(r"[(\[].*[)\]]|-|%|[°\ufffd]?[^\W\d]{1,3}(?:/[^\W\d]{1,3})?")
+_RULE = re.compile(r"(?=.*[-=_]{3})[-=_+:|,;\s]+")
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '’])\d{3}(?:\1\d{3})*(?:\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '’])\d{3}(?:\1\d{3})*(?:,\d*)?"),
+}
+_DECIMAL_COMMA = re.compile(r"[-+]?(?=,?\d)\d*,\d*(?:[eEdD][-+]?\d+)?")
+_DECIMAL_OR_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    text: str
+
+
+class Table:
+    """Titles, perhaps a header, and then rows of data.
+
+    `is_name` tells a column's name. `notes` say what was skipped that could have been data.
+    """
+
+    def __init__(self, text: str, is_name: Callable[[str], bool], most_cells: int) -> None:
+        self._text, self._most_cells = text, most_cells
+        sample = list(islice(numbered_lines(text), _SAMPLE_LINES))
+        self.separator = find_separator([line for _, line in sample])
+        rows = [self._split(*line) for line in sample]
+        start = _first_data_row(rows)
+        self._first_line = rows[start].line
+        self._data = data = [row for row in rows[start:] if any(row.cells)]
+        if len(data) == 1:  # the row above may state each number's power
+            for row in rows[:start][-1:]:
+                require_decoded(row.line, row.text)
+        used = [index for row in data for index, cell in enumerate(row.cells) if cell]
+        width = len(_trimmed(data[0].cells))
+        self.header = self._find_header(rows[:start], width, is_name)
+        self.columns = range(min(used), len(_trimmed(self.header.cells)) if self.header else width)
+        after = self.header.line if self.header else 0
+        self.titles = [row for row in rows[:start] if row.line > after]
+        self.notes = [*self._skip_titles()]
+        if marked := next((row for row in data if row.text.lstrip().startswith("#")), None):
+            self.notes.append(f"line {marked.line:,} was read as data: a comment starts with '# '")
+
+    @property
+    def starts_with_data(self) -> bool:
+        return not "".join(self._lines_above()).strip()
+
+    def note_split_numbers(self, read: Collection[int]) -> None:
+        """Say so if a number's decimals may have become a column that is not read, as in 3,5."""
+        if self.separator != ",":
+            return
+        for column in read:
+            rows = [row for row in self._data if len(row.cells) > column + 1]
+            if column + 1 in read or any("." in row.cells[column] for row in rows):
+                continue
+            for row in rows:
+                pair = row.cells[column : column + 2]
+                joined = ",".join(pair)
+                if all(pair) and _DECIMAL_COMMA.fullmatch(joined) and joined in row.text:
+                    self.notes.append(
+                        f"line {row.line:,}: {quoted(joined)} was read as two cells, "
+                        "not as a number with a decimal comma"
+                    )
+                    return
+
+    def name(self, column: int) -> str:
+        return _UNIT.sub("", self.header.cells[column]).strip() if self.header else ""
+
+    def rows(self) -> Iterator[Row]:
+        """The rows of data, each with a cell in every one of `columns`."""
+        width = self.columns.stop
+        gap = None
+        for line in numbered_lines(self._text):
+            if line[0] < self._first_line:
+                continue
+            require_decoded(*line)
+            row = self._split(*line)
+            if not any(row.cells):
+                gap = gap or row
+                continue
+            if gap and len(self.columns) == 1:
+                raise _empty_cell(gap)
+            if len(row.cells) != width or self.columns.start:
+                self._check_width(row)
+                row.cells.extend([""] * (width - len(row.cells)))
+            yield row
+
+    def number(self, row: Row, column: int) -> Q:
+        if not row.cells[column]:
+            raise _empty_cell(row)
+        try:
+            return read_number(self._with_decimal_point(row.cells[column], row))
+        except InputError as error:
+            is_marked = row.text.lstrip().startswith("#")
+            advice = "; if the line is a comment, start it with '# '" if is_marked else ""
+            raise InputError(f"line {row.line:,}: {error}{advice}") from None
+
+    def require_several_values(self, row: Row) -> None:
+        """Refuse a row such as 1,5, which may just as well be one number."""
+        joined = plain(",".join(_trimmed(row.cells)))
+        is_one_number = _DECIMAL_COMMA.fullmatch(joined) or _GROUPED["."].fullmatch(joined)
+        if self.separator == "," and is_one_number and joined in plain(row.text):
+            raise InputError(
+                f"line {row.line:,}: {quoted(joined)} could be one number or several: write a "
+                "decimal point and no separator of thousands, or a space after each comma"
+            )
+
+    @cached_property
+    def has_decimal_commas(self) -> bool:
+        if "," not in self._text or (self.separator == "," and '"' not in self._text):
+            return False
+        has_decimal_points = False
+        for row in self.rows():
+            for cell in map(plain, row.cells):
+                if _DECIMAL_COMMA.fullmatch(cell) and not _DECIMAL_OR_GROUPED.fullmatch(cell):
+                    return True
+                has_decimal_points |= "." in cell
+        return self.separator == ";" and not has_decimal_points
+
+    def _with_decimal_point(self, cell: str, row: Row) -> str:
+        cell = plain(cell)
+        if "," in cell and not self.separator and '"' not in row.text:
+            raise InputError(
+                f"{quoted(cell)} could be one number or several: write a decimal point, "
+                "or end the line with a semicolon"
+            )
+        if _DECIMAL_OR_GROUPED.fullmatch(cell):
+            if ("," in cell) != self.has_decimal_commas:
+                decimal, whole = cell.replace(",", "."), re.sub("[.,]", "", cell)
+                raise InputError(
+                    f"{cell} could be {decimal} or {whole}: "
+                    "use one decimal mark in the file, and no separator of thousands"
+                )
+            return cell.replace(",", ".")
+        for mark, pattern in _GROUPED.items():
+            if pattern.fullmatch(cell):
+                return re.sub(f"[^-0-9{mark}]", "", cell).replace(",", ".")
+        return cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
+
+    def _lines_above(self) -> list[str]:
+        lines = islice(re.finditer(".*\n?", self._text), self._first_line - 1)
+        return [line[0] for line in lines]
+
+    def _split(self, number: int, line: str) -> Row:
+        if len(line) > self._most_cells:
+            count = len(line.split(self.separator or None, self._most_cells))
+            what = f"line {number:,} has at least {{}} cells"
+            limits.require_within(self._most_cells, count, what)
+        if '"' in line:
+            cells = _split_quoted(number, line, self.separator or " ")
+        elif self.separator:
+            cells = line.split(self.separator)
+        elif line.isascii() and not ("=" in line or "(" in line or "[" in line):
+            return Row(number, line.split(), line)
+        else:  # a no-break space groups digits, and "c0 = 1.5" is a label and a number
+            cells = re.findall(r"[^ \t=]+", _UNIT.sub(_unless_number, line))
+        return Row(number, [cell.strip() for cell in cells], line)
+
+    def _find_header(
+        self, above: list[Row], width: int, is_name: Callable[[str], bool]
+    ) -> Row | None:
+        """The lowest row that names a column. numpy.savetxt writes it as a comment."""
+        for row in [*reversed(above), *self._comments_above()]:
+            cells = _trimmed(row.cells)
+            names = [is_name(_UNIT.sub("", cell).strip()) for cell in cells if cell]
+            is_row = row in above
+            fits = len(cells) == width or (len(cells) > width and self.separator and is_row)
+            is_near = is_row or row.line == self._first_line - 1
+            if (fits and is_near and any(names)) or (len(names) > 1 and all(names)):
+                return row
+        return None
+
+    def _comments_above(self) -> Iterator[Row]:
+        """The comments that touch the data, lowest first. Spaces may separate their names."""
+        lines = list(enumerate(self._lines_above(), 1))[-_SAMPLE_LINES:]
+        for number, line in takewhile(lambda pair: pair[1][0] in "#%", reversed(lines)):
+            row = self._split(number, line.strip("#% \n"))
+            yield row
+            if self.separator and len(row.cells) == 1:
+                yield row._replace(cells=_UNIT.sub("", row.text).split())
+
+    def _skip_titles(self) -> Iterator[str]:
+        """Notes on the rows passed over. One that may be damaged data is refused."""
+        written = [row for row in self.titles if any(row.cells)]
+        if self.titles and not written and self.columns.stop == 1 and not self.header:
+            raise _empty_cell(self.titles[-1])
+        if self.header and len(self.columns) == 1 and len(written) < len(self.titles):
+            raise _empty_cell(next(row for row in self.titles if not any(row.cells)))
+        for row in written:
+            if _RULE.fullmatch(row.text) and (self.header or row is not written[0]):
+                continue
+            text = quoted(row.text.strip(self.separator + ' "'))
+            if self.header and not self._is_units(row):
+                raise InputError(
+                    f"line {row.line:,}: {text} stands below the header, but is not a row of "
+                    "numbers: correct it, or start it with '# '"
+                )
+            if not self.header and row is written[-1] and self._could_be_data(row):
+                require_decoded(row.line, row.text)
+                raise InputError(
+                    f"line {row.line:,}: {text} could be a title or data: "
+                    "start a title with '# ', or leave only the numbers"
+                )
+            yield f"line {row.line:,} was read as {'units' if self.header else 'a title'}: {text}"
+
+    def _is_units(self, row: Row) -> bool:
+        cells = row.cells[self.columns.start : self.columns.stop]
+        is_short = all(_UNIT_CELL.fullmatch(cell) for cell in cells if cell)
+        return is_short and len(cells) == len(self.columns) and not any(map(_is_constant, cells))
+
+    def _could_be_data(self, row: Row) -> bool:
+        """Whether the last title is more like a number, or what has become of one."""
+        cells = _trimmed(row.cells)
+        if len(cells) == self.columns.stop and any(
+            _LEADING_DIGIT.match(cell) or _is_constant(cell) for cell in cells
+        ):
+            return True
+        text = row.text.strip(self.separator + ' "')
+        is_wordless = not any(map(str.isalpha, text)) and not _RULE.fullmatch(text)
+        is_adjacent = row.line == self._first_line - 1
+        return is_adjacent and (is_wordless or bool(_NUMBER_WITH_A_WORD.fullmatch(text)))
+
+    def _check_width(self, row: Row) -> None:
+        count, width = len(_trimmed(row.cells)), self.columns.stop
+        if count > width or any(row.cells[: self.columns.start]):
+            if len(self.columns) == 1:
+                self.require_several_values(row)
+        elif count == width or (self.header and self.separator):
+            return
+        raise InputError(
+            f"line {row.line:,} ends in column {count:,}, and the table in column {width:,}: "
+            "give every row the same cells, and start other text with '# '"
+        )
+
+
+def _is_constant(cell: str) -> bool:
+    """Whether a cell starts as pi, -e/2 or sqrt(2) do."""
+    word = re.match(r"[-+]?(\w+)(\(?)", plain(cell).replace("π", "pi"))
+    if word is None:
+        return False
+    name = function_named(word[1])
+    return name == "pi" or word[1] == "e" or bool(name and word[2])
+
+
+def _split_quoted(number: int, line: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader([line.rstrip(" ")], delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise InputError(f"line {number:,}: {error}") from None
+
+
+def _first_data_row(rows: list[Row]) -> int:
+    """The first row that starts like a number, or has one where the last numeric row has."""
+    numeric = (
+        column
+        for row in reversed(rows)
+        for column, cell in enumerate(row.cells)
+        if _STARTS_AS_NUMBER.fullmatch(plain(cell)) or is_number_text(cell)
+    )
+    key = next(numeric, None)
+    if key is None:
+        raise InputError("there are no numbers in it")
+
+    def is_data(row: Row) -> bool:
+        cells = [plain(cell) for cell in (*row.cells[:1], *row.cells[key : key + 1]) if cell]
+        return _trimmed(row.cells) == ["-"] or any(
+            is_number_text(cell) or _STARTS_AS_NUMBER.fullmatch(cell) or _MISSING.fullmatch(cell)
+            for cell in cells
+        )
+
+    start = next(index for index, row in enumerate(rows) if is_data(row))
+    if rows[start].cells[0] == "1":  # perhaps the last of the labels x^2, x and 1
+        while start and _continues_upwards(rows[start], rows[start - 1]):
+            start -= 1
+    return start
+
+
+def _continues_upwards(row: Row, above: Row) -> bool:
+    """Whether the row above has a number in the same column."""
+    if above.line != row.line - 1 or len(above.cells) != len(row.cells):
+        return False
+    return any(all(map(is_number_text, pair)) for pair in zip(row.cells, above.cells, strict=True))
+
+
+def _unless_number(unit: re.Match[str]) -> str:
+    return unit[0] if _STARTS_AS_NUMBER.fullmatch(unit[0].strip()) else ""
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max((index + 1 for index, cell in enumerate(cells) if cell), default=0)]
+
+
+def _empty_cell(row: Row) -> InputError:
+    return InputError(
+        f"line {row.line:,} has an empty cell: write 0 for a zero, or delete the line"
+    )

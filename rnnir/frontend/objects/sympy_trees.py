@@ -1,0 +1,62 @@
+"""sympy's expressions as our syntax tree. They are only inspected, so sympy is never imported."""
+
+from typing import Any
+
+from rnnir.frontend import limits
+from rnnir.frontend.text.functions import ARITIES, function_named
+from rnnir.frontend.text.numerals import read_number
+from rnnir.frontend.text.spelling import quoted
+from rnnir.frontend.text.syntax import Expression, Kind, Node, fold
+from rnnir.ir import InputError
+
+_KINDS: dict[str, Kind] = {"Add": "sum", "Mul": "product", "Pow": "power"}
+
+
+def is_sympy(value: object) -> bool:
+    is_theirs = any(base.__module__.startswith("sympy.") for base in type(value).__mro__)
+    is_matrix_or_class = hasattr(value, "shape") or isinstance(value, type)
+    return is_theirs and hasattr(value, "as_expr") and not is_matrix_or_class
+
+
+def read_sympy(value: Any, most_nodes: int) -> Expression:
+    """An expression, a Poly, or an element of a polynomial ring."""
+    field = getattr(getattr(value, "ring", value), "domain", None)
+    if getattr(field, "is_FiniteField", False):
+        raise InputError("this polynomial is over a finite field, not over the real numbers")
+    symbols: dict[str, Any] = {}
+    count = 0
+
+    def convert(part: Any, operands: list[Node]) -> Node:
+        nonlocal count
+        count += 1
+        limits.require_within(most_nodes, count, "the expression has at least {} parts")
+        if part.is_Symbol:
+            if symbols.setdefault(part.name, part) != part:
+                raise InputError(f"two different symbols are named {quoted(part.name)}")
+            return Node("variable", name=part.name)
+        return _operation(part, tuple(operands))
+
+    root = fold(value.as_expr(), _operands, convert)
+    generators = [g.name for g in getattr(value, "gens", ()) if getattr(g, "is_Symbol", False)]
+    return Expression(root, tuple(dict.fromkeys([*generators, *sorted(symbols)])))
+
+
+def _operands(part: Any) -> Any:
+    if getattr(part, "is_Order", False):
+        raise InputError("this series ends in an O(...) term: drop that with .removeO()")
+    return part.args
+
+
+def _operation(part: Any, operands: tuple[Node, ...]) -> Node:
+    title = type(part).__name__
+    name = "e" if title == "Exp1" else function_named(title)
+    if title in _KINDS:
+        return Node(_KINDS[title], operands)
+    if name and ARITIES[name] == len(operands):
+        return Node("call", operands, name=name)
+    if not operands:
+        return Node("number", value=read_number(part))
+    raise InputError(
+        f"sympy's {title} is not part of a polynomial: expand it, or fit the function by passing "
+        "sympy.lambdify's result to rnnir.approximate"
+    )

@@ -1,0 +1,75 @@
+"""What makes a graph a deep stack: the attributes that name its kind, and one block a layer."""
+
+import re
+from dataclasses import dataclass
+
+from rnnir.ir.activations import ACTIVATIONS
+from rnnir.ir.errors import InputError, require_choice
+from rnnir.ir.graph import Graph
+
+CELLS = ("rnn", "lstm", "gru", "brnn")
+GATED_CELLS = ("lstm", "gru")
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What kind of stack this is. With `vector`, only the output at the last token counts."""
+
+    cell: str
+    activation: str
+    length: int
+    vector: bool
+
+    @property
+    def output(self) -> str:
+        return "vector" if self.vector else "sequence"
+
+    def stamp(self, graph: Graph, **attributes: str) -> Graph:
+        """The graph with the attributes that `signature_of` reads, and with these."""
+        kind = {"cell": self.cell, "activation": self.activation, "output": self.output}
+        return graph.with_attributes(family="narrow", length=str(self.length), **kind, **attributes)
+
+
+def is_stack(graph: Graph) -> bool:
+    return graph.attribute("family") == "narrow"
+
+
+def signature_of(graph: Graph) -> Signature:
+    if not is_stack(graph) or not graph.blocks:
+        raise InputError("lowering to layers applies to deep narrow stacks only")
+    cell, length, output = (graph.attribute(key) or "" for key in ("cell", "length", "output"))
+    activation = graph.blocks[0].activation
+    require_choice("cell", cell, CELLS)
+    require_choice("kind of output", output, ("sequence", "vector"))
+    allowed = ("tanh",) if cell in GATED_CELLS else ACTIVATIONS
+    require_choice(f"{cell} activation", activation, allowed)
+    if not re.fullmatch("[0-9]{1,9}", length) or not int(length):
+        raise InputError(f"a stack's length must be a positive whole number, not {length!r}")
+    return Signature(cell, activation, int(length), output == "vector")
+
+
+def stack_width(graph: Graph) -> int:
+    return max([len(graph.inputs), *(len(block.neurons) for block in graph.blocks)])
+
+
+def verify_stack(graph: Graph) -> Signature:
+    """Each block must read only itself and the block before it, as the signature's cell can."""
+    signature, below = signature_of(graph), set(graph.input_names)
+    for block in graph.blocks:
+        if block.activation != signature.activation:
+            raise InputError(f"the layer {block.name} differs in activation from the first")
+        own = {neuron.name for neuron in block.neurons}
+        for neuron in block.neurons:
+            for name, delay in neuron.update.terms:
+                if name not in (own if delay else below):
+                    raise _too_far(name)
+                if delay < 0 and signature.cell != "brnn":
+                    raise InputError(f"the layer {block.name} runs backward, which only a brnn can")
+        below = own
+    if strays := [ref.name for y in graph.outputs for ref in y.terms if ref.name not in below]:
+        raise _too_far(strays[0])
+    return signature
+
+
+def _too_far(name: str) -> InputError:
+    return InputError(f"this graph is no stack: {name} is read from beyond the next layer")

@@ -1,0 +1,1 @@
+"""Fit a function of sequences, and measure the result."""

@@ -1,0 +1,86 @@
+"""What every network offers, whatever its shape: its graph, a file and a diagram."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+from numpy.typing import DTypeLike
+
+from rnnir.analysis.describing import equations
+from rnnir.backends.diagram.dot import to_dot
+from rnnir.backends.diagram.rendering import draw, notebook_html
+from rnnir.backends.export.deployment import Deployment
+from rnnir.backends.export.formats import FORMATS, export
+from rnnir.ir import Graph, InputError, PassRecord
+from rnnir.passes import Selection, each_pass
+from rnnir.support import rnnir_file
+from rnnir.support.files import PathLike, as_path
+from rnnir.support.optional import importing
+
+
+class BaseNetwork(ABC):
+    """The base of `Network` and `narrow.NarrowNetwork`. Instances never change."""
+
+    def __init__(self, graph: Graph, pass_records: Iterable[PassRecord] = ()) -> None:
+        self._graph = graph
+        self._pass_records = tuple(pass_records)
+
+    @property
+    def graph(self) -> Graph:
+        """The IR. `str()` of it is the IR text."""
+        return self._graph
+
+    @property
+    def pass_records(self) -> tuple[PassRecord, ...]:
+        """What each pass did, in order."""
+        return self._pass_records
+
+    def optimize(
+        self,
+        passes: Selection = "default",
+        after_each: Callable[[Graph, PassRecord], None] | None = None,
+    ) -> Self:
+        """A new network, after these passes: "default", "none" or a list of names.
+
+        `after_each` is called with the graph and the record that each pass leaves.
+        """
+        graph, records = self._graph, list(self._pass_records)
+        for graph, record in each_pass(self._graph, passes):
+            records.append(record)
+            if after_each:
+                after_each(graph, record)
+        return type(self)(graph, records)
+
+    def save(self, path: PathLike) -> None:
+        """Write a `.rnnir` file, which `rnnir.load` reads."""
+        if (suffix := as_path(path).suffix.lower()) in FORMATS:
+            raise InputError(f"save writes .rnnir files: for {suffix}, use export")
+        rnnir_file.save(path, self._graph, self._pass_records)
+
+    def to_dot(self, **options: Any) -> str:
+        """A diagram as DOT text. The options are `detail`, `depth` and `direction`."""
+        return to_dot(self._graph, **options)
+
+    def draw(self, path: PathLike, **options: Any) -> None:
+        """Write a diagram as .dot, .svg, .png or .pdf, with the options of `to_dot`."""
+        draw(self._graph, path, **options)
+
+    def export(self, path: PathLike, dtype: DTypeLike | None = None) -> None:
+        """Write the weights in the format that the suffix names."""
+        export(self._deployment(dtype), path)
+
+    def to_torch(self, dtype: DTypeLike | None = None) -> Any:
+        """The network as a torch module."""
+        with importing("torch", "to_torch()"):
+            from rnnir.backends.export.torch import to_module
+        return to_module(self._deployment(dtype))
+
+    @abstractmethod
+    def _deployment(self, dtype: DTypeLike | None) -> Deployment: ...
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self._graph, "\n".join([str(self), *equations(self._graph)]))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Graph, tuple[PassRecord, ...]]]:
+        """Pickle the graph alone: arrays and kernels are made again where they are needed."""
+        return type(self), (self._graph, self._pass_records)

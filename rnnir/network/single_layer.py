@@ -1,0 +1,271 @@
+"""A single-layer ReLU RNN: run it, bound its error, and take its weights."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import DTypeLike, NDArray
+
+from rnnir.analysis import describing
+from rnnir.analysis.precision import Lowered, contract_of, error_bound
+from rnnir.backends import arrays
+from rnnir.backends.arrays import DenseWeights, SparseWeights
+from rnnir.backends.export.deployment import LayerDeployment
+from rnnir.backends.run import exact
+from rnnir.backends.run.simulator import BACKENDS
+from rnnir.frontend import read_positive
+from rnnir.frontend.objects import values
+from rnnir.ir import Graph, Input, InputError, PassRecord, Polynomial, Q
+from rnnir.ir.errors import require_choice, require_integer
+from rnnir.ir.number_types import NumberType, number_type
+from rnnir.ir.rational import show
+from rnnir.network.common import BaseNetwork
+from rnnir.support.array_types import Floats
+from rnnir.support.files import PathLike
+from rnnir.support.threads import checked_threads
+
+MAX_STEPS = 10**9
+MAX_TRACE_VALUES = 2**28
+MAX_UNROLLED_STEPS = 10**6
+
+Ends = tuple[float, float] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Every step of a run. Time is the axis after those of x, and `trace[name]` is one neuron."""
+
+    outputs: NDArray[Any]
+    states: NDArray[Any]
+    names: tuple[str, ...]
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self.names:
+            raise InputError(f"no neuron is named {name!r}: see the trace's `names`")
+        return self.states[..., self.names.index(name)]
+
+
+class Network(BaseNetwork):
+    """One ReLU RNN with fixed weights. The input arrives at step 0, and is zero afterwards."""
+
+    def __init__(self, graph: Graph, pass_records: Iterable[PassRecord] = ()) -> None:
+        graph.require_elman("rnnir.Network")
+        super().__init__(graph, pass_records)
+        self._versions: dict[NumberType, Lowered] = {}
+
+    @property
+    def hidden_size(self) -> int:
+        return len(self.graph.neurons)
+
+    @property
+    def nonzeros(self) -> int:
+        """The number of nonzero entries in A_h."""
+        return describing.nonzeros(self.graph)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(entry.label for entry in self.graph.inputs)
+
+    @property
+    def domain(self) -> Ends | dict[str, Ends]:
+        """(lo, hi) as floats, or None for any value. With several variables, one for each name."""
+        ends = [d.floats if d else None for d in self.graph.domain]
+        return ends[0] if len(ends) == 1 else dict(zip(self.variables, ends, strict=True))
+
+    @property
+    def polynomial(self) -> Polynomial | tuple[Polynomial, ...] | None:
+        """What the output tends to; a tuple for several outputs; None where that is not known."""
+        named = describing.polynomials(self.graph)
+        return named[0] if len(named) == 1 else named or None
+
+    @property
+    def strategy(self) -> str | None:
+        return self.graph.attribute("strategy")
+
+    @property
+    def dtype(self) -> str:
+        """The number type that the network was tuned for, and runs in by default."""
+        return self.graph.attribute("dtype") or "float64"
+
+    @property
+    def fit_error(self) -> float | None:
+        """From `approximate`: the sampled distance between the polynomial and the function."""
+        return describing.recorded(self.graph, "fit_error")
+
+    def __call__(
+        self,
+        x: Any,
+        steps: int | None = None,
+        *,
+        tol: Any = None,
+        backend: str = "auto",
+        threads: int | None = None,
+        dtype: DTypeLike | None = None,
+        check_domain: bool = True,
+    ) -> Any:
+        """y[steps] for the pulse x: a scalar or any array, with several inputs on its last axis.
+
+        Without `steps` or `tol`, the result is as accurate as the number type allows. Outside the
+        domain it means nothing, so such an x is refused unless `check_domain` is off.
+        """
+        floats, threads = self._lowered(dtype), _check_run_options(backend, threads)
+        rows, shape = self._pulses(x, backend == "exact", check_domain)
+        steps = self._steps(steps, tol, floats, backend == "exact")
+        if backend == "exact":
+            y = exact.final(self.graph, rows, steps)
+        else:
+            y = floats.simulator.final(rows, steps, backend, threads)
+        return y.reshape(shape + self._output_axis)[()]
+
+    def trace(
+        self,
+        x: Any,
+        steps: int | None = None,
+        *,
+        backend: str = "csr",
+        dtype: DTypeLike | None = None,
+        check_domain: bool = True,
+    ) -> Trace:
+        """The outputs and the named hidden states at steps 0 to `steps`."""
+        require_choice("backend for a trace", backend, ("csr", "exact"))
+        floats = self._lowered(dtype)
+        rows, shape = self._pulses(x, backend == "exact", check_domain)
+        steps = self._steps(steps, None, floats, backend == "exact")
+        size = len(rows) * (steps + 1) * max(self.hidden_size, 1)
+        require_integer("the trace's number of values", size, 0, MAX_TRACE_VALUES)
+        if backend == "exact":
+            y, h = exact.trace(self.graph, rows, steps)
+        else:
+            weights = floats.weights
+            h = floats.simulator.states(rows, steps)
+            flat = h.reshape(len(rows) * (steps + 1), self.hidden_size)
+            y = (weights.A_o @ flat.T).T + weights.b_o
+        return Trace(
+            outputs=y.reshape(*shape, steps + 1, *self._output_axis),
+            states=h.reshape(*shape, steps + 1, self.hidden_size),
+            names=tuple(neuron.name for neuron in self.graph.neurons),
+        )
+
+    def run(
+        self,
+        sequence: Any,
+        *,
+        backend: str = "auto",
+        threads: int | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> NDArray[Any]:
+        """The outputs for any finite input sequences: (batch, time, inputs) to (…, outputs)."""
+        floats, threads = self._lowered(dtype), _check_run_options(backend, threads)
+        tokens = values.as_array(sequence, backend == "exact")
+        if tokens.ndim != 3 or tokens.shape[2] != len(self.variables):
+            raise InputError(
+                f"a sequence needs the shape (batch, time, {len(self.variables)}), "
+                f"not {tokens.shape}"
+            )
+        values.require_in_domain(tokens, [Input(label) for label in self.variables])
+        if backend == "exact":
+            return exact.run(self.graph, tokens)
+        return floats.simulator.run(tokens, backend, threads)
+
+    def error_bound(self, t: int) -> float:
+        """A proved bound on the error in exact arithmetic, over the whole domain, from step t on.
+
+        A composition that is not held answers only at the ticks 2^k - 2. There the bound covers
+        this and all later ticks; at any other t it is just the width of the output's range.
+        """
+        return error_bound(self.graph, require_integer("t", t, 0))
+
+    def steps_for(self, tol: Any) -> int:
+        """The first step at which `error_bound` meets the tolerance."""
+        return contract_of(self.graph).steps_for(
+            read_positive("the tolerance", tol), self.graph.domain
+        )
+
+    def default_steps(self, dtype: DTypeLike | None = None) -> int:
+        """How long `net(x)` runs: until the proved bound is below the number type's rounding."""
+        return self._lowered(dtype).useful_steps
+
+    def rounding_floor(self, dtype: DTypeLike | None = None) -> float:
+        """The largest absolute error of `net(x)` against exact values. Sampled, not proved.
+
+        It is measured with the CSR backend, which runs the exported arrays as they stand.
+        """
+        return self._lowered(dtype).floor
+
+    def to_csr(self, dtype: DTypeLike | None = None) -> SparseWeights:
+        """A_h, A_x and A_o as scipy `csr_array`s, with the dense biases b_h and b_o."""
+        return copy.deepcopy(self._lowered(dtype).weights)
+
+    def to_dense(self, dtype: DTypeLike | None = None) -> DenseWeights:
+        """A_h, A_x, b_h, A_o and b_o as numpy arrays."""
+        return arrays.densify(self._lowered(dtype).weights)
+
+    def unroll(self, steps: int, dtype: DTypeLike | None = None) -> list[tuple[Floats, Floats]]:
+        """y[steps] as feed-forward (W, b) layers, with ReLU after all but the last.
+
+        The middle layers are one and the same pair of arrays.
+        """
+        steps = require_integer("steps", steps, 0, MAX_UNROLLED_STEPS)
+        w = self.to_dense(dtype)
+        return [(w.A_x, w.b_h), *[(w.A_h, w.b_h)] * steps, (w.A_o, w.b_o)]
+
+    def report(self, path: PathLike) -> None:
+        """Write one offline HTML page about the network."""
+        from rnnir.analysis.size_audit import audit_size  # these two would slow every start
+        from rnnir.reporting import report
+
+        report(self._lowered(), audit_size(self.graph, self.pass_records), path)
+
+    def __repr__(self) -> str:
+        origin = f"{self.strategy} " if self.strategy else ""
+        return (
+            f"<{origin}ReLU RNN: {self.hidden_size} neurons, {self.nonzeros} non-zeros, "
+            f"{len(self.variables)} in, {len(self.graph.outputs)} out>"
+        )
+
+    @property
+    def _output_axis(self) -> tuple[int, ...]:
+        return (len(self.graph.outputs),) if len(self.graph.outputs) > 1 else ()
+
+    def _lowered(self, dtype: DTypeLike | None = None) -> Lowered:
+        number = number_type(self.dtype if dtype is None else dtype)
+        return self._versions.setdefault(number, Lowered(self.graph, number))
+
+    def _deployment(self, dtype: DTypeLike | None) -> LayerDeployment:
+        floats, equations = self._lowered(dtype), describing.equations(self.graph)
+        floats.warn_once_if_inaccurate(stacklevel=3)
+        return LayerDeployment(
+            self.graph, floats.number, floats.weights, str(self), equations, floats.answering_step
+        )
+
+    def _pulses(self, x: Any, exactly: bool, check: bool) -> tuple[NDArray[Any], tuple[int, ...]]:
+        rows, shape = values.as_pulses(values.as_array(x, exactly), self.graph.inputs)
+        if check:
+            values.require_in_domain(rows, self.graph.inputs)
+        return rows, shape
+
+    def _steps(self, steps: int | None, tol: Any, floats: Lowered, exactly: bool) -> int:
+        if steps is not None:
+            if tol is not None:
+                raise InputError("give either steps or a tolerance, not both")
+            return require_integer("steps", steps, 0, MAX_STEPS)
+        if tol is None:
+            if not exactly:
+                floats.warn_once_if_inaccurate(stacklevel=3)
+            return floats.useful_steps
+        if exactly:
+            return self.steps_for(tol)
+        tolerance, floor = read_positive("the tolerance", tol), floats.floor
+        if tolerance < floor:
+            raise InputError(
+                f"the tolerance {show(tolerance)} is below this network's rounding floor of "
+                f"{floor:.2g} in {floats.number}; the exact backend has no floor"
+            )
+        room, longest = tolerance - Q(floor), floats.useful_steps
+        return min(self.steps_for(room), longest) if room else longest
+
+
+def _check_run_options(backend: str, threads: int | None) -> int | None:
+    require_choice("backend", backend, (*BACKENDS, "exact"))
+    return checked_threads(threads)

@@ -1,0 +1,1 @@
+"""Plumbing: files, progress, tables and optional packages."""
