@@ -9,6 +9,8 @@ import numpy as np
 
 import rnnir
 
+from publishing import Check, publish, short, table, verdict
+
 
 def measure(strategy, degree, repeats):
     """The least time of some runs, the process's peak memory in GB, and the size."""
@@ -23,26 +25,24 @@ def measure(strategy, degree, repeats):
     return min(times), peak / (1e9 if sys.platform == "darwin" else 1e6), size
 
 
-def in_a_fresh_process(strategy, degree, repeats=1):
-    with ProcessPoolExecutor(1) as pool:
-        seconds, gigabytes, size = pool.submit(measure, strategy, degree, repeats).result()
-    print(f"{strategy}, degree {degree}: {size:,} neurons, {seconds:.2f} s, {gigabytes:.2f} GB")
-    return seconds, gigabytes
-
-
 def main():
-    small, _ = in_a_fresh_process("paper", 200, repeats=3)
-    large, memory = in_a_fresh_process("paper", 2000)
-    paper, _ = in_a_fresh_process("paper", 1024)
-    staged, _ = in_a_fresh_process("staged", 1024)
-    targets = [
-        ("paper: time at degree 2,000 over degree 200", large / small, 25),
-        ("paper: GB at degree 2,000", memory, 2),
-        ("degree 1,024: time of staged over paper", staged / paper, 10),
-    ]
-    for name, value, limit in targets:
-        print(f"{name}: {value:.2f} (limit {limit}) {'met' if value <= limit else 'MISSED'}")
-    return any(value > limit for _, value, limit in targets)
+    cases = [("paper", 200, 3), ("paper", 1024, 1), ("paper", 2000, 1), ("staged", 1024, 1)]
+    rows, seconds, memory = [], {}, {}
+    for strategy, degree, repeats in cases:
+        with ProcessPoolExecutor(1) as pool:
+            least, peak, size = pool.submit(measure, strategy, degree, repeats).result()
+        seconds[strategy, degree], memory[strategy, degree] = least, peak
+        rows.append([strategy, f"{degree:,}", f"{size:,}", short(least), f"{peak:.2f}"])
+    publish("compiling", table(["strategy", "degree", "neurons", "seconds", "peak GB"], rows))
+    growth = seconds["paper", 2000] / seconds["paper", 200]
+    staged = seconds["staged", 1024] / seconds["paper", 1024]
+    return verdict(
+        [
+            Check("paper: time at degree 2,000 over degree 200", growth, at_most=25),
+            Check("paper: GB at degree 2,000", memory["paper", 2000], at_most=2),
+            Check("degree 1,024: time of staged over paper", staged, at_most=10),
+        ]
+    )
 
 
 if __name__ == "__main__":

@@ -1,13 +1,14 @@
 """Time diagrams and reports of large networks, beside the time to build each network."""
 
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
 import rnnir
 from rnnir import narrow
+
+from publishing import publish, short, table, timed
 
 
 def deep_stack():
@@ -25,24 +26,18 @@ NETWORKS = {
 }
 
 
-def timed(job, *arguments, **options):
-    start = time.perf_counter()
-    result = job(*arguments, **options)
-    return result, time.perf_counter() - start
-
-
 def main(folder):
     rnnir.compile("x^2").report(folder / "imports.html")
+    rows = []
     for name, build in NETWORKS.items():
         net, building = timed(build)
-        jobs = {"blocks as SVG": timed(net.draw, folder / "blocks.svg")[1]}
-        jobs["blocks as PNG"] = timed(net.draw, folder / "blocks.png")[1]
+        seconds = [building, *(timed(net.draw, folder / f"b.{kind}")[1] for kind in ("svg", "png"))]
         if isinstance(net, rnnir.Network):
-            jobs["neurons as SVG"] = timed(net.draw, folder / "neurons.svg", detail="neurons")[1]
-            jobs["report"] = timed(net.report, folder / "report.html")[1]
-        print(f"{name}: {net}, built in {building:.2f} s")
-        for job, seconds in jobs.items():
-            print(f"  {job:15} {seconds:5.2f} s  {seconds / building:6.2f} × the build")
+            seconds.append(timed(net.draw, folder / "neurons.svg", detail="neurons")[1])
+            seconds.append(timed(net.report, folder / "report.html")[1])
+        rows.append([name, *map(short, seconds), *[""] * (5 - len(seconds))])
+    header = ["network", "build", "blocks as SVG", "blocks as PNG", "neurons as SVG", "report"]
+    publish("drawing", table(header, rows))
 
 
 if __name__ == "__main__":

@@ -1,18 +1,18 @@
-"""Widths and sampled errors of the deep narrow constructions, against reference figures.
+"""Widths and sampled errors of the deep narrow constructions, for docs/narrow.md.
 
-The references come from a separate float64 prototype of the same constructions. A row passes if
-its width is the same and its error at most three times as large. The exit status is 1 otherwise.
+Each row has a width to meet and a limit on its error. The exit status is 1 if one is missed.
 
     python benchmarks/narrow_accuracy.py [copies] [fits] [lookups]
 """
 
 import sys
-import time
 from functools import partial
 
 import numpy as np
 
 from rnnir import narrow
+
+from publishing import Check, publish, table, verdict
 
 POINTS = 10_000
 POINTS_FOR_COPIES = 200
@@ -82,42 +82,42 @@ def lookups(target, bits):
     return f"{target.__name__}, {bits} bits, L2", partial(approximate, target, norm=2, bits=bits)
 
 
-# job, (dx, dy, length), cell, activation, reference width, reference error
+# job, (dx, dy, length), cell, activation, width, limit on the error
 GROUPS = {
     "copies": [
-        (copies("delay-line"), (2, 2, 32), "rnn", "relu", 6, 3e-14),
-        (copies("delay-line"), (2, 2, 32), "rnn", "tanh", 6, 8e-14),
-        (copies("delay-line"), (2, 2, 32), "gru", "tanh", 6, 8e-14),
-        (copies("delay-line"), (2, 2, 32), "lstm", "tanh", 6, 2e-11),
-        (copies("delay-line"), (2, 2, 32), "rnn", "sigmoid", 7, 2e-7),
-        (copies("delay-line"), (2, 2, 8), "brnn", "relu", 6, 2e-14),
-        (copies("borrowed", vector=True), (1, 1, 64), "rnn", "relu", 3, 8e-12),
-        (copies("borrowed", vector=True), (1, 1, 64), "rnn", "tanh", 3, 4e-14),
-        (copies("borrowed"), (2, 2, 8), "rnn", "relu", 5, 2e-12),
-        (copies("borrowed"), (2, 2, 8), "rnn", "sigmoid", 6, 2e-5),
-        (copies("borrowed"), (2, 2, 8), "brnn", "tanh", 5, 8e-13),
+        (copies("delay-line"), (2, 2, 32), "rnn", "relu", 6, 9e-14),
+        (copies("delay-line"), (2, 2, 32), "rnn", "tanh", 6, 2.4e-13),
+        (copies("delay-line"), (2, 2, 32), "gru", "tanh", 6, 2.4e-13),
+        (copies("delay-line"), (2, 2, 32), "lstm", "tanh", 6, 6e-11),
+        (copies("delay-line"), (2, 2, 32), "rnn", "sigmoid", 7, 6e-7),
+        (copies("delay-line"), (2, 2, 8), "brnn", "relu", 6, 6e-14),
+        (copies("borrowed", vector=True), (1, 1, 64), "rnn", "relu", 3, 2.4e-11),
+        (copies("borrowed", vector=True), (1, 1, 64), "rnn", "tanh", 3, 1.2e-13),
+        (copies("borrowed"), (2, 2, 8), "rnn", "relu", 5, 6e-12),
+        (copies("borrowed"), (2, 2, 8), "rnn", "sigmoid", 6, 6e-5),
+        (copies("borrowed"), (2, 2, 8), "brnn", "tanh", 5, 2.4e-12),
     ],
     "fits": [
-        (fits(f, 64), (1, 1, 4), "rnn", "tanh", 4, 4.8e-3),
-        (fits(f, 64), (1, 1, 4), "lstm", "tanh", 4, 4.8e-3),
-        (fits(f, 64), (1, 1, 4), "gru", "tanh", 4, 4.8e-3),
-        (fits(f, 64), (1, 1, 4), "rnn", "sigmoid", 5, 4.8e-3),
-        (fits(f, 64), (1, 1, 4), "rnn", "relu", 4, 3.4e-2),
-        (fits(f, 64), (1, 1, 8), "rnn", "tanh", 4, 7.9e-2),
-        (fits(g, 32), (2, 2, 3), "rnn", "tanh", 6, 1.1e-3),
-        (fits(h, 16), (1, 1, 6), "brnn", "tanh", 4, 5e-5),
+        (fits(f, 64), (1, 1, 4), "rnn", "tanh", 4, 1.4e-2),
+        (fits(f, 64), (1, 1, 4), "lstm", "tanh", 4, 1.4e-2),
+        (fits(f, 64), (1, 1, 4), "gru", "tanh", 4, 1.4e-2),
+        (fits(f, 64), (1, 1, 4), "rnn", "sigmoid", 5, 1.4e-2),
+        (fits(f, 64), (1, 1, 4), "rnn", "relu", 4, 1e-1),
+        (fits(f, 64), (1, 1, 8), "rnn", "tanh", 4, 2.3e-1),
+        (fits(g, 32), (2, 2, 3), "rnn", "tanh", 6, 3.3e-3),
+        (fits(h, 16), (1, 1, 6), "brnn", "tanh", 4, 1.5e-4),
     ],
     "lookups": [
-        (lookups(f, 4), (1, 1, 3), "rnn", "relu", 2, 0.037),
-        (lookups(f, 5), (1, 1, 3), "rnn", "relu", 2, 0.019),
-        (lookups(f, 2), (1, 1, 8), "rnn", "relu", 2, 0.16),
-        (lookups(f, 4), (1, 1, 3), "rnn", "tanh", 3, 0.037),
-        (lookups(f, 4), (1, 1, 3), "rnn", "sigmoid", 3, 0.037),
-        (lookups(f, 4), (1, 1, 3), "lstm", "tanh", 3, 0.037),
-        (lookups(f, 4), (1, 1, 3), "gru", "tanh", 3, 0.037),
-        (lookups(g, 3), (2, 2, 2), "rnn", "relu", 3, 0.092),
-        (lookups(k, 4), (1, 3, 3), "rnn", "relu", 3, 0.055),
-        (lookups(h, 3), (1, 1, 3), "brnn", "relu", 2, 0.078),
+        (lookups(f, 4), (1, 1, 3), "rnn", "relu", 2, 1.1e-1),
+        (lookups(f, 5), (1, 1, 3), "rnn", "relu", 2, 5.7e-2),
+        (lookups(f, 2), (1, 1, 8), "rnn", "relu", 2, 4.8e-1),
+        (lookups(f, 4), (1, 1, 3), "rnn", "tanh", 3, 1.1e-1),
+        (lookups(f, 4), (1, 1, 3), "rnn", "sigmoid", 3, 1.1e-1),
+        (lookups(f, 4), (1, 1, 3), "lstm", "tanh", 3, 1.1e-1),
+        (lookups(f, 4), (1, 1, 3), "gru", "tanh", 3, 1.1e-1),
+        (lookups(g, 3), (2, 2, 2), "rnn", "relu", 3, 2.7e-1),
+        (lookups(k, 4), (1, 3, 3), "rnn", "relu", 3, 1.6e-1),
+        (lookups(h, 3), (1, 1, 3), "brnn", "relu", 2, 2.3e-1),
     ],
 }
 
@@ -125,20 +125,18 @@ GROUPS = {
 def main(groups):
     if unknown := set(groups) - set(GROUPS):
         sys.exit(f"unknown group {unknown.pop()}: choose from {', '.join(GROUPS)}")
-    print("| target | dx, dy, N | cell | width | depth | error | reference | CPU s | |")
-    print("| --- " * 9 + "|")
-    missed = 0
+    checks = []
     for group in groups:
-        for (label, job), shape, cell, activation, width, reference in GROUPS[group]:
-            started = time.process_time()
+        rows = []
+        for (label, job), shape, cell, activation, width, limit in GROUPS[group]:
             net, error = job(shape, cell, activation)
-            passed = net.width == width and error <= 3 * reference
-            missed += not passed
-            cells = [label, str(shape)[1:-1], f"{activation} {cell.upper()}", net.width]
-            cells += [f"{net.depth:,}", f"{error:.1e}", f"{reference:.1e}"]
-            cells += [f"{time.process_time() - started:.1f}", "ok" if passed else "MISSED"]
-            print("|", " | ".join(map(str, cells)), "|", flush=True)
-    return int(missed > 0)
+            cells = [label, str(shape)[1:-1], f"{activation} {cell.upper()}"]
+            rows.append([*cells, net.width, f"{net.depth:,}", f"{error:.1e}"])
+            checks.append(Check(f"{', '.join(cells)}: width", net.width, at_most=width))
+            checks.append(Check(f"{', '.join(cells)}: error", error, at_most=limit))
+        header = ["target", "dx, dy, N", "cell", "width", "depth", "error"]
+        publish(group, table(header, rows), page="narrow")
+    return verdict(checks)
 
 
 if __name__ == "__main__":

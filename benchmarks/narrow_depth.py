@@ -16,6 +16,8 @@ import numpy as np
 
 from rnnir import narrow
 
+from publishing import Check, publish, table, verdict
+
 LENGTH = 32
 NEURONS = (23, 47, 95)
 MEMORY_LIMIT = 2e9
@@ -55,21 +57,22 @@ def measure(neurons):
 
 
 def main():
-    print("| depth | error | build and check, CPU s | run, CPU s | peak MB |")
-    print("| --- " * 5 + "|")
-    per_layer, fits = [], True
+    rows, per_layer = [], []
     for neurons in NEURONS:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             depth, error, peak, costs = pool.submit(measure, neurons).result()
-        seconds = " | ".join(f"{cost:.2f}" for cost in costs[:2])
-        print(f"| {depth:,} | {error:.1e} | {seconds} | {peak / 1e6:.0f} |", flush=True)
+        seconds = [f"{cost:.2f}" for cost in costs[:2]]
+        rows.append([f"{depth:,}", f"{error:.1e}", *seconds, f"{peak / 1e6:.0f}"])
         per_layer.append(costs / depth)
-        fits &= peak < MEMORY_LIMIT
-    growth = per_layer[-1] / per_layer[0]
-    names = "build", "run", "memory"
-    print("\ncost a layer, deepest over shallowest:")
-    print(", ".join(f"{name} {ratio:.2f}" for name, ratio in zip(names, growth, strict=True)))
-    return int(not fits or growth.max() > LINEAR)
+    header = ["depth", "error", "build and check, CPU s", "run, CPU s", "peak MB"]
+    publish("depth", table(header, rows))
+    checks = [
+        Check(f"{name} a layer, deepest over shallowest", ratio, at_most=LINEAR)
+        for name, ratio in zip(
+            ("build", "run", "memory"), per_layer[-1] / per_layer[0], strict=True
+        )
+    ]
+    return verdict([*checks, Check("peak bytes", peak, at_most=MEMORY_LIMIT)])
 
 
 if __name__ == "__main__":

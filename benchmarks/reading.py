@@ -9,6 +9,8 @@ from numpy.polynomial import Chebyshev, Legendre
 
 from rnnir.frontend import read_points, read_source
 
+from publishing import publish, short, table
+
 
 def seconds(job, *arguments):
     start = time.process_time()
@@ -27,16 +29,20 @@ def main():
         "Chebyshev on [0.1, 4], float ends": Chebyshev(c, [0.1, 4]),
         "Legendre": Legendre(c),
     }
-    print("degree 2,000, in seconds of CPU")
-    for name, source in sources.items():
-        print(f"  {name:36}{seconds(read_source, source):6.2f}")
+    rows = [
+        [f"{name}, degree 2,000", short(seconds(read_source, p))] for name, p in sources.items()
+    ]
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "points.csv")
         np.savetxt(path, rng.uniform(-1, 1, 10**6), fmt="%.17g", header="x", comments="")
         plain = seconds(lambda: [float(cell) for cell in path.read_text().split()[1:]])
         ours = seconds(read_points, path, ["x"], False)
-    print(f"a million points: {ours:.2f} s, {ours / plain:.1f} times a bare loop of float()")
+    rows += [
+        ["a million points", short(ours)],
+        ["the same by a bare loop of `float()`", short(plain)],
+    ]
+    publish("reading", table(["input", "CPU seconds"], rows))
 
 
 if __name__ == "__main__":

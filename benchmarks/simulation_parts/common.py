@@ -1,6 +1,5 @@
-"""The networks, the clock and the record of a target, which all the measurements share."""
+"""The networks and the inputs that all the measurements share."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +9,8 @@ from scipy.sparse import csr_array
 
 import rnnir
 from rnnir.backends.arrays import SparseWeights, Weights
+
+from publishing import side_by_side
 
 STEPS = 127
 BATCH = 2048
@@ -39,22 +40,6 @@ TARGETED = (
 DENSE = Case("dense", 256)
 
 
-@dataclass(frozen=True)
-class Check:
-    """A measured figure, which must be at least or at most its limit."""
-
-    name: str
-    value: float
-    at_least: float | None = None
-    at_most: float | None = None
-
-    @property
-    def holds(self) -> bool:
-        if self.at_least is not None:
-            return self.value >= self.at_least
-        return self.value <= self.at_most
-
-
 @cache
 def weights_of(case: Case, dtype: str = "float64") -> SparseWeights:
     """Random coefficients, or for "dense" a random network with no structure to find."""
@@ -79,16 +64,3 @@ def pulses(batch: int = BATCH) -> np.ndarray:
 def seconds(job: Callable[[], object], budget: float = 0.5) -> float:
     """The least wall time of a job, repeated until the budget is spent."""
     return side_by_side([job], budget)[0]
-
-
-def side_by_side(jobs: list[Callable[[], object]], budget: float) -> list[float]:
-    """The least wall time of each job. They take turns, so that noise falls on all alike."""
-    best = [np.inf] * len(jobs)
-    deadline = time.perf_counter() + budget
-    while True:
-        for place, job in enumerate(jobs):
-            start = time.perf_counter()
-            job()
-            best[place] = min(best[place], time.perf_counter() - start)
-        if time.perf_counter() > deadline:
-            return best

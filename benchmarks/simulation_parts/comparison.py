@@ -9,16 +9,9 @@ import numpy as np
 
 from rnnir.backends.native.cpu import host
 from rnnir.backends.run.simulator import Simulator
-from simulation_parts.common import (
-    BATCH,
-    STEPS,
-    Case,
-    Check,
-    pulses,
-    seconds,
-    side_by_side,
-    weights_of,
-)
+
+from publishing import Check, side_by_side
+from simulation_parts.common import BATCH, STEPS, Case, pulses, seconds, weights_of
 from simulation_parts.peers import PEERS, Runner
 
 BACKENDS = ("native", "csr", "dense")

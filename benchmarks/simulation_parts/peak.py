@@ -11,7 +11,8 @@ from rnnir.backends.native import dependence
 from rnnir.backends.native.code import Code
 from rnnir.backends.native.cpu import CompiledFunction, host
 from rnnir.backends.native.sharing import factorise
-from simulation_parts.common import side_by_side
+
+from publishing import side_by_side
 
 CHAINS = 12
 TURNS = 5_000_000

@@ -22,7 +22,6 @@ from onnx import TensorProto, helper, numpy_helper
 
 from rnnir.backends.arrays import SparseWeights, densify
 from rnnir.backends.native.cpu import aligned_zeros, host
-from rnnir.backends.run.csr import update_matrix
 
 Runner = Callable[[np.ndarray, int], np.ndarray]
 FLOAT = np.dtype(np.float64)
@@ -163,7 +162,8 @@ def gimmik_c(w: SparseWeights) -> Iterator[Runner]:
 
 
 def _gimmik_runner(w: SparseWeights, width: int) -> Runner:
-    product = gimmik.CMatMul(update_matrix(w).toarray(), n=width, ldb=width, ldc=width)
+    update = np.hstack([w.A_h.toarray(), w.A_x.toarray(), w.b_h[:, None]])
+    product = gimmik.CMatMul(update, n=width, ldb=width, ldc=width)
     kernel, _ = next(product.kernels(np.float64))
     fused = re.sub(r"(c\[.*?\]) = (.*);", r"\1 = relu(\2);", kernel)
     relu = "static inline double relu(double v) { return v > 0 ? v : 0; }\n"

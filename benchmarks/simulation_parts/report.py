@@ -9,33 +9,23 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 from rnnir.backends.native.cpu import host
-from simulation_parts.common import BATCH, STEPS, Check, weights_of
+
+from publishing import DOCS, Check, publish, short, table
+from simulation_parts.common import BATCH, STEPS, weights_of
 from simulation_parts.comparison import BACKENDS, Result
 from simulation_parts.peak import Peak, nominal_operations, remaining_operations
 from simulation_parts.peers import PEERS
 
-DOCS = Path(__file__).parents[2] / "docs"
 PACKAGES = ("llvmlite", "numpy", "scipy", "numba", "gimmik", "onnxruntime", "torch")
 RUNNERS = (*BACKENDS, *PEERS)
 
 
-def publish(results: list[Result], peak: Peak, checks: list[Check]) -> str:
-    """Returns the new figures."""
-    sections = {
-        "machine": _machine(peak),
-        "comparison": _comparison(results),
-        "native": _native(results, peak),
-        "targets": _targets(checks),
-    }
-    page = DOCS / "performance.md"
-    text = page.read_text(encoding="utf-8")
-    for name, figures in sections.items():
-        start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
-        before, rest = text.split(start)
-        text = f"{before}{start}\n{figures}\n{end}{rest.split(end)[1]}"
-    page.write_text(text, encoding="utf-8")
+def write(results: list[Result], peak: Peak, checks: list[Check]) -> None:
+    publish("machine", _machine(peak))
+    publish("comparison", _comparison(results))
+    publish("native", _native(results, peak))
+    publish("running", table(["", "measured"], [[c.name, short(c.value)] for c in checks]))
     _plot(results, DOCS / "performance.svg")
-    return "\n\n".join(sections.values())
 
 
 def _machine(peak: Peak) -> str:
@@ -53,11 +43,11 @@ def _machine(peak: Peak) -> str:
 def _comparison(results: list[Result]) -> str:
     def cell(result: Result, name: str) -> str:
         if name == "native":
-            return f"{_short(1e3 * result.seconds[name])} ms"
-        return f"{_short(result.speedup(name))}×" if name in result.seconds else "not run"
+            return f"{short(1e3 * result.seconds[name])} ms"
+        return f"{short(result.speedup(name))}×" if name in result.seconds else "not run"
 
     rows = [[_label(name), *(cell(result, name) for result in results)] for name in RUNNERS]
-    return _table(["", *(result.case.name for result in results)], rows)
+    return table(["", *(result.case.name for result in results)], rows)
 
 
 def _native(results: list[Result], peak: Peak) -> str:
@@ -78,24 +68,7 @@ def _native(results: list[Result], peak: Peak) -> str:
             }
         )
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    return _table(["", *(result.case.name for result in results)], rows)
-
-
-def _targets(checks: list[Check]) -> str:
-    def row(check: Check) -> list[str]:
-        limit = f"≤ {check.at_most:g}" if check.at_least is None else f"≥ {check.at_least:g}"
-        return [check.name, _short(check.value), limit, "met" if check.holds else "**missed**"]
-
-    return _table(["", "measured", "target", ""], [row(check) for check in checks])
-
-
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    rule = ["---", *["---:"] * (len(header) - 1)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-
-
-def _short(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+    return table(["", *(result.case.name for result in results)], rows)
 
 
 def _label(runner: str) -> str:
@@ -108,7 +81,7 @@ def _plot(results: list[Result], path: Path) -> None:
         rates = [BATCH / result.seconds.get(name, float("inf")) / 1e3 for name in RUNNERS]
         colours = ["#1f5fa8" if name in BACKENDS else "#9aa3ad" for name in RUNNERS]
         bars = panel.barh([_label(name) for name in RUNNERS], rates, color=colours)
-        labels = [_short(rate) if rate else "not run" for rate in rates]
+        labels = [short(rate) if rate else "not run" for rate in rates]
         panel.bar_label(bars, labels, padding=3, fontsize=8)
         panel.set(title=result.case.name, xlim=(0, 1.2 * max(rates)), xticks=[])
         panel.spines[["top", "right", "bottom"]].set_visible(False)

@@ -13,16 +13,9 @@ import numpy as np
 import rnnir
 from rnnir import narrow
 from rnnir.backends.run.simulator import Simulator
-from simulation_parts.common import (
-    STEPS,
-    TARGETED,
-    Case,
-    Check,
-    pulses,
-    seconds,
-    side_by_side,
-    weights_of,
-)
+
+from publishing import Check, side_by_side
+from simulation_parts.common import STEPS, TARGETED, Case, pulses, seconds, weights_of
 
 THREAD_BATCH = 8192
 LONG_RUN = 2500
