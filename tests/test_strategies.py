@@ -155,7 +155,7 @@ def test_the_contract_holds_at_every_step(c, strategy, domain, share):
     size=st.integers(-30, 30),
     width=st.integers(-12, 12),
     distance=st.sampled_from([0, 1, F(37, 10), -1000, 10**6]),
-    strategy=st.sampled_from(STRATEGIES),
+    strategy=st.sampled_from(list(STRATEGIES)),
 )
 def test_accuracy_is_relative_whatever_the_scales(degree, parity, size, width, distance, strategy):
     series = random_chebyshev(degree).coef

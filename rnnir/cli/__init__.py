@@ -13,7 +13,17 @@ from typing import Annotated
 import typer
 
 import rnnir
-from rnnir.cli import building, inspecting, narrow, running, terminal
+from rnnir.cli import (
+    building,
+    drawing,
+    exporting,
+    inspecting,
+    narrow,
+    optimizing,
+    plotting,
+    running,
+    terminal,
+)
 from rnnir.cli.options import shielded
 from rnnir.support import progress
 
@@ -28,10 +38,10 @@ for command in (
     building.compile,
     running.eval,
     inspecting.audit,
-    inspecting.draw,
-    building.export,
-    building.opt,
-    inspecting.report,
+    drawing.draw,
+    exporting.export,
+    optimizing.opt,
+    plotting.report,
     building.approximate,
     narrow.narrow,
 ):

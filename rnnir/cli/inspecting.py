@@ -1,4 +1,4 @@
-"""The commands that look at a network: audit, draw and report."""
+"""The audit command."""
 
 import json
 import re
@@ -9,7 +9,7 @@ import typer
 
 import rnnir
 from rnnir.cli import terminal
-from rnnir.cli.flags import NET, AsJson, Net, option, output_option
+from rnnir.cli.flags import NET, AsJson, option
 from rnnir.cli.options import CompileOptions, with_compile_options
 
 
@@ -39,35 +39,6 @@ def audit(
         raise rnnir.InputError("give either a network, or --sweep and perhaps --plot")
     if not holds:
         raise typer.Exit(1)
-
-
-@with_compile_options
-def draw(
-    options: CompileOptions,
-    source: Net,
-    output: Annotated[Path, output_option("A .dot, .svg, .png or .pdf file.")],
-    detail: Annotated[str, option("VIEW", "blocks (default) or neurons.")] = "blocks",
-    depth: Annotated[
-        int | None, option("N", "Levels of nested blocks to open. Default: as many as fit.")
-    ] = None,
-    direction: Annotated[str, option("WAY", "TB (default) or LR.")] = "TB",
-) -> None:
-    """Draw a network."""
-    options.network(source).draw(output, detail=detail, depth=depth, direction=direction)
-    terminal.tell(f"wrote {output}")
-
-
-@with_compile_options
-def report(
-    options: CompileOptions, source: Net, output: Annotated[Path, output_option("An .html file.")]
-) -> None:
-    """Write one offline HTML page about a network."""
-    if not isinstance(net := options.network(source), rnnir.Network):
-        raise rnnir.InputError(
-            "a report covers a single-layer network: draw or audit a deep narrow one"
-        )
-    net.report(output)
-    terminal.tell(f"wrote {output}")
 
 
 def _sweep(options: CompileOptions, degrees: str, plot: Path | None, as_json: bool) -> bool:

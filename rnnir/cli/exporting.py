@@ -1,0 +1,25 @@
+"""The export command."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from rnnir.backends.export.formats import FORMATS
+from rnnir.cli import terminal
+from rnnir.cli.flags import Net, output_option
+from rnnir.cli.options import CompileOptions, is_saved, with_compile_options
+from rnnir.ir.errors import listed
+
+
+@with_compile_options
+def export(
+    options: CompileOptions,
+    source: Net,
+    output: Annotated[Path, output_option(f"A {listed(FORMATS)} file.")],
+) -> None:
+    """Write a network's weights for other tools."""
+    if is_saved(source):
+        replace(options, dtype=None).network(source).export(output, options.dtype)
+    else:
+        options.network(source).export(output)
+    terminal.tell(f"wrote {output}")
