@@ -1,6 +1,7 @@
 """The CPU that code is generated for, and the compiler that turns LLVM code into a function."""
 
 import ctypes
+import math
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -82,9 +83,7 @@ class CompiledFunction:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: FloatType) -> Floats:
     """An array that starts on a cache line, so that no vector straddles two."""
-    size = dtype.itemsize
-    for extent in shape:
-        size *= extent
+    size = dtype.itemsize * math.prod(shape)
     memory = np.zeros(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
