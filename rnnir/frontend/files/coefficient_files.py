@@ -5,18 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 
-from rnnir.frontend import limits
+from rnnir.frontend import limits, lists
 from rnnir.frontend.files import labels
 from rnnir.frontend.files.coefficient_json import read_json
 from rnnir.frontend.files.lines import decode, uncommented
 from rnnir.frontend.files.tables import Row, Table
-from rnnir.frontend.lists import (
-    Reading,
-    comma_notes,
-    from_coefficients,
-    read_typed_list,
-    require_coefficient_count,
-)
+from rnnir.frontend.lists import Reading
 from rnnir.ir import InputError, Q
 from rnnir.support.files import PathLike, read_bytes
 
@@ -33,10 +27,9 @@ def read_coefficient_file(path: PathLike, order: str) -> Reading:
         bare = "\n".join(map(uncommented, text.split("\n")))
         if re.match(r'\s*(?:\{\s*["}]|\[\s*[\[{])', bare):
             return read_json(text, order)
-        reading = read_typed_list(bare, order) if re.search(r"[\]})];?$", bare.rstrip()) else None
-        reading = reading or _from_table(
-            Table(text, labels.is_column_name, limits.MAX_TERMS), order
-        )
+        is_bracketed = re.search(r"[\]})];?$", bare.rstrip())
+        if not (is_bracketed and (reading := lists.read_typed_list(bare, order))):
+            reading = _from_table(Table(text, labels.is_column_name, limits.MAX_TERMS), order)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     notes = []
@@ -49,7 +42,7 @@ def read_coefficient_file(path: PathLike, order: str) -> Reading:
 
 def _from_table(table: Table, order: str) -> Reading:
     rows = list(islice(table.rows(), limits.MAX_TERMS + 1))
-    require_coefficient_count(max(len(rows), len(table.columns)))
+    lists.require_coefficient_count(max(len(rows), len(table.columns)))
     columns = list(table.columns)
     powers = [c for c in columns if labels.POWER_NAME.fullmatch(table.name(c))]
     powers = powers or [c for c in columns if labels.INDEX_NAME.fullmatch(table.name(c))]
@@ -58,12 +51,8 @@ def _from_table(table: Table, order: str) -> Reading:
     elif len(rows) == 2 and (across := _across(table, rows)):
         reading = across
     else:
-        if (
-            not powers
-            and len(columns) > 1
-            and any(labels.is_label(row.cells[columns[0]]) for row in rows)
-        ):
-            powers = columns[:1]
+        if len(columns) > 1 and any(labels.is_label(row.cells[columns[0]]) for row in rows):
+            powers = powers or columns[:1]
         reading = _from_columns(table, rows, powers[0] if powers else None, order)
     return replace(reading, notes=tuple(table.notes))
 
@@ -73,7 +62,7 @@ def _from_row(table: Table, row: Row, order: str) -> Reading:
     if not table.header:
         table.require_several_values(row)
     if table.separator == "," and '"' not in row.text:
-        table.notes.extend(comma_notes(row.text))
+        table.notes.extend(lists.comma_notes(row.text))
     has_label = labels.COEFFICIENT_NAME.fullmatch(row.cells[0])
     values = _numbers(table, ((row, c) for c in range(bool(has_label), table.columns.stop)))
     if table.header and any(map(labels.is_label, named)) and len(named) == len(values):
@@ -82,7 +71,7 @@ def _from_row(table: Table, row: Row, order: str) -> Reading:
         table.notes.append(
             f"line {table.header.line} states no powers, so the row was read {order}"
         )
-    return from_coefficients(values, order)
+    return lists.from_coefficients(values, order)
 
 
 def _across(table: Table, rows: list[Row]) -> Reading | None:
@@ -92,9 +81,7 @@ def _across(table: Table, rows: list[Row]) -> Reading | None:
         names = powers.cells[first], values.cells[first]
         if labels.POWER_NAME.fullmatch(names[0]) and labels.COEFFICIENT_NAME.fullmatch(names[1]):
             named = [(f"line {powers.line}", powers.cells[column]) for column in columns]
-            return labels.from_labels(
-                named, _numbers(table, ((values, column) for column in columns))
-            )
+            return labels.from_labels(named, _numbers(table, ((values, c) for c in columns)))
     return None
 
 
@@ -115,9 +102,8 @@ def _from_columns(table: Table, rows: list[Row], power: int | None, order: str) 
     table.note_split_numbers([column] if power is None else [column, power])
     if power is not None:
         powers = [(f"line {row.line:,}", row.cells[power]) for row in rows]
-        return labels.from_labels(
-            powers, values, may_skip_0=bool(labels.POWER_NAME.fullmatch(table.name(power)))
-        )
+        are_named_powers = bool(labels.POWER_NAME.fullmatch(table.name(power)))
+        return labels.from_labels(powers, values, may_skip_0=are_named_powers)
     for other in others:  # never ignore a column of powers whose name is unknown
         cells = [row.cells[other] for row in rows]
         is_row_number = cells == [str(n) for n in range(len(rows))]
@@ -126,7 +112,7 @@ def _from_columns(table: Table, rows: list[Row], power: int | None, order: str) 
                 f"line {rows[0].line:,}: column {other + 1} could hold the powers: "
                 "name it power if it does, or delete it"
             )
-    return from_coefficients(values, order)
+    return lists.from_coefficients(values, order)
 
 
 def _numbers(table: Table, places: Iterable[tuple[Row, int]]) -> list[Q]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -25,22 +24,22 @@ def load_json(text: str) -> Any:
             parse_float=str,
             parse_int=str,
             parse_constant=str,
-            object_pairs_hook=lambda pairs: dict(_distinct(pairs)),
+            object_pairs_hook=_with_distinct_keys,
         )
     except json.JSONDecodeError as error:
         raise InputError(f"line {error.lineno:,} is not valid JSON: {error.msg}") from None
     except RecursionError:
-        raise InputError("its JSON is nested too deeply for a list of coefficients") from None
+        raise InputError("its JSON is nested too deeply for a list of numbers") from None
 
 
-def _distinct(pairs: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    seen = set()
+def _with_distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = {}
     for written, value in pairs:
         key = written.strip().lower()
-        if key in seen:
+        if key in record:
             raise InputError(f"the key {quoted(written)} is repeated")
-        seen.add(key)
-        yield key, value
+        record[key] = value
+    return record
 
 
 def read_json(text: str, order: str) -> Reading:
@@ -94,18 +93,15 @@ def _with_columns_as_lists(data: dict[str, Any]) -> dict[str, Any]:
 def _listed_powers(data: dict[str, Any], coefficients: list[Any]) -> list[Any] | None:
     """The powers, where they stand in a list of their own. One under an unknown key is refused."""
     lists = {key: value for key, value in data.items() if isinstance(value, list)}
+    count = len(coefficients)
     for key, powers in lists.items():
         if labels.POWER_NAME.fullmatch(key):
-            if len(powers) != len(coefficients):
+            if len(powers) != count:
                 raise InputError(f"{quoted(key)} and the coefficients must be equally long")
             return powers
     for key, values in lists.items():
-        is_other = key != "domain" and values is not coefficients
-        if (
-            is_other
-            and len(values) == len(coefficients)
-            and all(map(labels.could_be_power, map(str, values)))
-        ):
+        is_beside = key != "domain" and values is not coefficients and len(values) == count
+        if is_beside and all(map(labels.could_be_power, map(str, values))):
             raise InputError(f'{quoted(key)} could hold the powers: name it "powers", or delete it')
     return None
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 import sys
@@ -13,6 +12,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from rnnir.frontend import limits
+from rnnir.frontend.files.coefficient_json import load_json
 from rnnir.frontend.files.lines import decode
 from rnnir.frontend.files.tables import Row, Table
 from rnnir.frontend.lists import typed_list
@@ -90,12 +90,7 @@ def _listed(text: str, width: int) -> Iterable[object]:
     entries = typed_list(text, limits.MAX_POINT_VALUES) if text.count("[") == 1 else None
     if entries is not None and width in (1, len(entries)):
         return entries
-    try:
-        rows = json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
-    except json.JSONDecodeError as error:
-        raise InputError(f"line {error.lineno:,} is not valid JSON: {error.msg}") from None
-    except RecursionError:
-        raise InputError("its JSON is nested too deeply for a list of points") from None
+    rows = load_json(text)
     for place, row in enumerate(rows, 1):
         if not isinstance(row, list) or len(row) != width:
             raise InputError(f"point {place:,} must be a list of {width}, not {quoted(row)}")

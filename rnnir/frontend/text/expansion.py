@@ -2,7 +2,6 @@
 
 import math
 import operator
-from collections.abc import Sequence
 from typing import TypeVar
 
 from rnnir.frontend import limits
@@ -30,7 +29,7 @@ def expand(expression: Expression) -> tuple[Polynomial, tuple[str, ...]]:
         nonlocal held  # all the results that wait for their turn
         try:
             result = _apply(Forecast, indices, node, operands)
-            held += _memory([result]) - _memory(operands)
+            held += _memory(result) - sum(map(_memory, operands))
             limits.require_total_digits(held)
         except InputError as error:
             raise expression.refusal(str(error), node) from None
@@ -41,8 +40,8 @@ def expand(expression: Expression) -> tuple[Polynomial, tuple[str, ...]]:
     return terms.to_polynomial(expression.variables), (*expression.notes, *folder.notes)
 
 
-def _memory(forecasts: Sequence[Forecast]) -> float:
-    return sum(forecast.digits + _OVERHEAD_DIGITS * forecast.terms for forecast in forecasts)
+def _memory(forecast: Forecast) -> float:
+    return forecast.digits + _OVERHEAD_DIGITS * forecast.terms
 
 
 def _apply(

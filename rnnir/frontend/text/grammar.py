@@ -12,6 +12,7 @@ Groups are parsed as they close, innermost first, so that deep nesting needs no 
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rnnir.frontend import limits
 from rnnir.frontend.text.functions import ARITIES
@@ -157,13 +158,9 @@ class Grammar:
             raise self._refusal(message, function)
         if len(operands) != ARITIES[name]:
             raise self._refusal(f"{name} takes {ARITIES[name]} arguments", function)
-        if name == "pow":
-            call = Node("power", operands, start=function.start, end=argument.end)
-        else:
-            call = Node("call", operands, name=name, start=function.start, end=argument.end)
-        if not exponents:
-            return call
-        return Node("power", (call, *exponents), start=call.start, end=call.end)
+        call = Node("power", operands) if name == "pow" else Node("call", operands, name=name)
+        call = replace(call, start=function.start, end=argument.end)
+        return replace(_joined("power", [call, *exponents]), end=call.end)
 
     def _ends_bare_argument(self, argument: Token) -> bool:
         """An argument without brackets must end its term, but for the likes of sin x cos x."""
@@ -176,8 +173,7 @@ class Grammar:
         token = self._ahead.pop()
         start, end = token.start, token.end
         if token.kind == "group":
-            node = token.nodes[0]
-            return Node(node.kind, node.operands, node.value, node.name, start, end)
+            return replace(token.nodes[0], start=start, end=end)
         if token.kind == "variable":
             return Node("variable", name=token.text, start=start, end=end)
         if token.kind == "call" and not ARITIES[token.text]:

@@ -52,10 +52,8 @@ class Terms:
     def __mul__(self, other: Terms) -> Terms:
         left, right = self.numerators, other.numerators
         denominator = self.denominator * other.denominator
-        if (
-            min(len(left), len(right)) > 2
-            and (degree := max(left) + max(right)) <= limits.MAX_DEGREE
-        ):
+        degree = max(left) + max(right)  # with several variables, far past the limit
+        if min(len(left), len(right)) > 2 and degree <= limits.MAX_DEGREE:
             bits = [max(c.bit_length() for c in side.values()) for side in (left, right)]
             if _packed_work(degree, sum(bits)) < _pairwise_work(len(left) * len(right), *bits):
                 return Terms(_packed_product(left, right), denominator)
