@@ -5,12 +5,15 @@ from decimal import ROUND_CEILING, Context
 from rnnir.analysis.measure import targets_of
 from rnnir.backends.diagram.shapes import output_labels
 from rnnir.frontend import read_number
-from rnnir.ir import Graph, Polynomial
-from rnnir.ir.rational import to_float
+from rnnir.ir import Graph
+from rnnir.ir.piecewise import PiecewisePolynomial, Target
+from rnnir.ir.rational import ZERO, float_above, to_float
 from rnnir.ir.signature import is_stack
 
+ASSUMED = {"pulse": "one pulse in its domain", "domain": "sequences in its domain"}
 
-def polynomials(graph: Graph) -> tuple[Polynomial, ...]:
+
+def polynomials(graph: Graph) -> tuple[Target, ...]:
     """What each output tends to, or nothing if that is not known."""
     labels = {name: x.label for name, x in zip(graph.input_names, graph.inputs, strict=True)}
     return tuple(target.rename(labels) for target in targets_of(graph) or ())
@@ -23,7 +26,32 @@ def equations(graph: Graph) -> list[str]:
     lines = [f"{y} = {p}" for y, p in zip(output_labels(graph), polynomials(graph), strict=False)]
     if function := graph.attribute("function"):
         lines.append(f"fitted to {function}")
+    if functions := graph.attribute("operands_fitted_to"):
+        lines.append(f"built from a fit to {functions}")
     return lines + [f"{x.label} in {x.domain}" for x in graph.inputs if x.domain]
+
+
+def caveats(graph: Graph) -> list[str]:
+    """What must be said wherever the proved bound is shown, or the weights are handed on."""
+    lines, promises = [], graph.contract.promises if graph.contract else ()
+    if residual := max(
+        (getattr(p.error, "residual", ZERO) for p in promises if p.error), default=ZERO
+    ):
+        lines.append(
+            f"The proved bound ends at a residual of {rounded_up(float_above(residual))}: "
+            "running longer gets no closer."
+        )
+    cut = [p.target for p in promises if isinstance(p.target, PiecewisePolynomial)]
+    if gap := max((target.gap for target in cut if target.jumps), default=ZERO):
+        lines.append(
+            f"The proved bound leaves out the last {rounded_up(float_above(gap))} before each "
+            "jump, and rounding can carry an x that is next to a jump across it."
+        )
+    elif graph.attribute("jumps"):
+        lines.append("An operand jumps, and the proved bound leaves out a tiny gap at each jump.")
+    if assumed := ASSUMED.get(graph.attribute("assume") or ""):
+        lines.append(f"Passes have shrunk this network for {assumed} alone.")
+    return lines
 
 
 def nonzeros(graph: Graph) -> int:

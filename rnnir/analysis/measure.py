@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from rnnir.ir import Graph, Polynomial, Q
 from rnnir.ir.bases import over_one_denominator
 from rnnir.ir.number_types import NumberType
+from rnnir.ir.piecewise import PiecewisePolynomial, Target
 from rnnir.ir.rational import UNIT, to_float
-from rnnir.support.array_types import Floats
+from rnnir.support.array_types import Floats, Rationals
 
 
 def sample_points(graph: Graph, count: int, number: NumberType) -> Floats:
@@ -25,26 +26,33 @@ def sample_points(graph: Graph, count: int, number: NumberType) -> Floats:
     u[0], u[1] = -1, 1
     box = [interval or UNIT for interval in graph.domain]
     lo, hi = np.array([interval.floats for interval in box]).T
+    for target in targets_of(graph) or ():
+        if isinstance(target, PiecewisePolynomial):  # half of the points visit the pieces in turn
+            sides = np.array([side.floats for side, _ in target.items()] + [[lo[0], hi[0]]])
+            turn = np.arange(count)
+            chosen = np.where((turn % 2 == 0) & (abs(u[:, 0]) < 1), turn // 2 % len(sides), -1)
+            lo, hi = sides[chosen].T[:, :, None]
+            break
     points: Floats = np.clip(lo * ((1 - u) / 2) + hi * ((1 + u) / 2), lo, hi).astype(number.name)
     return points
 
 
-def targets_of(graph: Graph) -> list[Polynomial] | None:
+def targets_of(graph: Graph) -> list[Target] | None:
     """Each output's polynomial in the inputs' names, or None if the contract lacks one."""
     promises = graph.contract.promises if graph.contract else ()
     targets = [promise.target for promise in promises if promise.target is not None]
     return targets if len(targets) == len(graph.outputs) else None
 
 
-def exact_values(graph: Graph, targets: Iterable[Polynomial], points: Floats) -> NDArray[Any]:
-    """The targets at these floats, as rationals of shape (count, outputs)."""
+def exact_values(graph: Graph, targets: Iterable[Target], points: NDArray[Any]) -> Rationals:
+    """The targets at these binary fractions, as rationals of shape (count, outputs)."""
     rows = [dict(zip(graph.input_names, map(Q, row), strict=True)) for row in points.tolist()]
     columns = []
-    for target in targets:
-        if len(target.variables) == 1 and 8 * len(target.terms) > target.degree:
-            columns.append(_horner(target.dense(), [row[target.variables[0]] for row in rows]))
+    for p in targets:
+        if isinstance(p, Polynomial) and len(p.variables) == 1 and 8 * len(p.terms) > p.degree:
+            columns.append(_horner(p.dense(), [row[p.variables[0]] for row in rows]))
         else:
-            columns.append([target.value_at(row) for row in rows])
+            columns.append([p.value_at(row) for row in rows])
     return np.array(columns, object).T
 
 

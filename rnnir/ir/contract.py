@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from rnnir.ir.affine import Affine
 from rnnir.ir.error_law import ErrorLaw, next_tick
 from rnnir.ir.errors import InputError
-from rnnir.ir.polynomial import Polynomial
+from rnnir.ir.piecewise import Target
 from rnnir.ir.ranges import affine_range, if_bounded
 from rnnir.ir.rational import ZERO, Interval, Q, show
 
@@ -40,7 +40,7 @@ class Promise:
     span: Interval
     error: ErrorLaw | None
     lipschitz: Q
-    target: Polynomial | None
+    target: Target | None
     carried: Affine = field(default_factory=Affine)
 
     def range_on(self, box: Box) -> Interval | None:

@@ -13,6 +13,7 @@ from rnnir.ir.error_law import Epochs, ErrorLaw, Rule
 from rnnir.ir.errors import InputError
 from rnnir.ir.graph import Graph
 from rnnir.ir.parts import Block, Input, Neuron
+from rnnir.ir.piecewise import PiecewisePolynomial
 from rnnir.ir.polynomial import Monomial, Polynomial
 from rnnir.ir.printer import TIMES
 from rnnir.ir.rational import ONE, ZERO, Interval, Q
@@ -51,12 +52,15 @@ class _Reader:
     outputs: list[Affine] = field(default_factory=list)
     contract: Contract | None = None
     promises: list[Promise] = field(default_factory=list)
+    pieces: list[tuple[Q, Q, Polynomial]] = field(default_factory=list)
     ended: bool = False
 
     def read(self, line: str) -> None:
         if self.ended:
             raise InputError("text follows `end`")
         word, _, rest = line.partition(" ")
+        if self.pieces and word not in ("piece", "gap"):
+            raise InputError("pieces end with `gap N`")
         if rest.startswith("= ") and self.blocks:
             block, neurons = self.blocks[-1]
             neurons.append(Neuron(f"{block.name}/{word}", _affine(rest[2:], block.name)))
@@ -94,6 +98,16 @@ class _Reader:
             self.promises[-1] = replace(self.promises[-1], error=_law(rest))
         elif word == "target" and self.promises:
             self.promises[-1] = replace(self.promises[-1], target=_polynomial(rest))
+        elif word == "piece" and self.promises:
+            *side, terms = _match(rf"{_INTERVAL} (.+)", rest, "piece [LO, HI] POLYNOMIAL")
+            lo, hi = map(_number, side)
+            if self.pieces and self.pieces[-1][1] != lo:
+                raise InputError("a piece must start where the one before it ends")
+            self.pieces.append((lo, hi, _polynomial(terms)))
+        elif word == "gap" and self.pieces:
+            starts, ends, pieces = zip(*self.pieces, strict=True)
+            target = PiecewisePolynomial((starts[0], *ends), pieces, _number(rest))
+            self.promises[-1], self.pieces = replace(self.promises[-1], target=target), []
         else:
             raise InputError(f"unexpected {word[:40]!r}")
 

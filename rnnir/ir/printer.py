@@ -8,6 +8,7 @@ from rnnir.ir.affine import Affine, input_name
 from rnnir.ir.contract import Contract
 from rnnir.ir.error_law import ErrorLaw, Pace
 from rnnir.ir.parts import Block, Input
+from rnnir.ir.piecewise import PiecewisePolynomial
 from rnnir.ir.polynomial import Polynomial
 from rnnir.ir.rational import Interval, Q
 
@@ -41,8 +42,11 @@ def _contract(contract: Contract) -> Iterator[str]:
             yield f"  carries {_affine(promise.carried)}"
         if promise.error is not None:
             yield f"  error {_law(promise.error)}"
-        if promise.target is not None:
-            yield f"  target {_polynomial(promise.target)}"
+        if isinstance(target := promise.target, PiecewisePolynomial):
+            yield from (f"  piece {_interval(side)} {_polynomial(p)}" for side, p in target.items())
+            yield f"  gap {target.gap}"
+        elif target is not None:
+            yield f"  target {_polynomial(target)}"
 
 
 def _interval(interval: Interval) -> str:

@@ -1,11 +1,13 @@
 """Check that a graph is well formed, so that it has exactly one meaning."""
 
 import re
+from itertools import pairwise
 
 from rnnir.ir.activations import ACTIVATIONS, LINEAR
 from rnnir.ir.contract import Contract
 from rnnir.ir.errors import InputError
 from rnnir.ir.graph import Graph
+from rnnir.ir.piecewise import PiecewisePolynomial
 from rnnir.ir.signature import is_stack, verify_stack
 
 _WORD = r"[A-Za-z_][A-Za-z0-9_-]*"
@@ -105,3 +107,10 @@ def _check_contract(graph: Graph, contract: Contract) -> None:
         bounds += [coefficient for _, coefficient in promise.error.terms] if promise.error else []
         if min(bounds) < 0:
             raise InputError(f"the promise for output {index} has a negative bound")
+        if isinstance(cut := promise.target, PiecewisePolynomial) and not (
+            graph.domain == (cut.domain,)
+            and len(cut.pieces) == len(cut.breakpoints) - 1
+            and all(lo < hi for lo, hi in pairwise(cut.breakpoints))
+            and cut.gap >= 0
+        ):
+            raise InputError(f"the pieces of output {index} do not tile the domain of one input")

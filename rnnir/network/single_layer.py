@@ -16,9 +16,10 @@ from rnnir.backends.run import exact
 from rnnir.backends.run.simulator import BACKENDS
 from rnnir.frontend import read_positive
 from rnnir.frontend.objects import values
-from rnnir.ir import Graph, Input, InputError, PassRecord, Polynomial, Q
+from rnnir.ir import Graph, Input, InputError, PassRecord, Q
 from rnnir.ir.errors import require_choice, require_integer
 from rnnir.ir.number_types import NumberType, number_type
+from rnnir.ir.piecewise import Target
 from rnnir.ir.rational import show
 from rnnir.network.common import BaseNetwork
 from rnnir.support.array_types import Floats
@@ -74,7 +75,7 @@ class Network(BaseNetwork):
         return ends[0] if len(ends) == 1 else dict(zip(self.variables, ends, strict=True))
 
     @property
-    def polynomial(self) -> Polynomial | tuple[Polynomial, ...] | None:
+    def polynomial(self) -> Target | tuple[Target, ...] | None:
         """What the output tends to; a tuple for several outputs; None where that is not known."""
         named = describing.polynomials(self.graph)
         return named[0] if len(named) == 1 else named or None

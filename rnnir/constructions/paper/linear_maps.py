@@ -8,6 +8,7 @@ from rnnir.ir import Affine, Builder, Contract, Graph, Input, InputError, Interv
 from rnnir.ir.contract import Promise, peak
 from rnnir.ir.error_law import ErrorLaw
 from rnnir.ir.parser import MAX_TARGET_DEGREE
+from rnnir.ir.piecewise import Target, weighted_sum
 from rnnir.ir.polynomial import Polynomial
 from rnnir.ir.ranges import if_bounded, sum_range
 from rnnir.ir.rational import ONE, ZERO, total
@@ -95,13 +96,13 @@ def numbered_inputs(domain: Sequence[Interval | None]) -> list[Input]:
     return [Input(f"x{number}", interval) for number, interval in enumerate(domain, 1)]
 
 
-def substituted(
-    target: Polynomial | None, values: Mapping[str, Polynomial | None]
-) -> Polynomial | None:
-    """The target with these values put in, or None if one is unknown or the result is too large."""
-    if target is None:
+def substituted(target: Target | None, values: Mapping[str, Target | None]) -> Polynomial | None:
+    """The target with these values put in, or None if that is too large or no polynomial."""
+    if not isinstance(target, Polynomial):
         return None
-    known = {name: value for name in target.variables if (value := values[name]) is not None}
+    known = {
+        name: value for name in target.variables if isinstance(value := values[name], Polynomial)
+    }
     if len(known) < len(target.variables):
         return None
     degree = target.degree * max((value.degree for value in known.values()), default=0)
@@ -129,7 +130,7 @@ def _mixed(weighted: Sequence[tuple[Q, Promise]], bias: Q) -> Promise:
     """The promise of Σ weight·output + bias."""
     laws = [(a, p.error) for a, p in weighted if p.error is not None]
     targets = [(a, p.target) for a, p in weighted if p.target is not None]
-    target = Polynomial.combine([(ONE, Polynomial.constant(bias)), *targets])
+    target = weighted_sum([(ONE, Polynomial.constant(bias)), *targets])
     return Promise(
         span=sum_range(((a, p.span) for a, p in weighted), bias),
         error=ErrorLaw.combine(laws) if len(laws) == len(weighted) else None,
