@@ -1,0 +1,84 @@
+"""What is to be proved: |y[steps](x) - target(x)| ≤ tol for each number x of a type in a domain."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rnnir.check.taylor import Expansion, Reals
+from rnnir.ir import InputError, Interval, Polynomial, Q
+from rnnir.ir.number_types import NumberType
+from rnnir.ir.piecewise import PiecewisePolynomial, Target
+from rnnir.ir.rational import ZERO, float_above, to_float
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """`arrays` has A_h, A_x, b_h, A_o and b_o in the number type, with one input.
+
+    The domain's numbers fall into *segments*, within which x keeps its sign and each target is
+    one polynomial.
+    """
+
+    arrays: Mapping[str, Any]
+    number: NumberType
+    domain: Interval
+    steps: int
+    targets: tuple[Target, ...]
+    tol: Q
+
+    @cached_property
+    def segments(self) -> Reals:
+        """The first and the last number of each, in rising order."""
+        first, last = self._at_least(self.domain.lo), -self._at_least(-self.domain.hi)
+        if first > last:
+            raise InputError(f"the domain {self.domain} holds no {self.number} number")
+        pieced = (target for target in self.targets if isinstance(target, PiecewisePolynomial))
+        cuts = map(self._at_least, {ZERO}.union(*(target.breakpoints for target in pieced)))
+        starts = np.array(sorted({first, *(cut for cut in cuts if first < cut <= last)}))
+        return np.stack([starts, [*self.neighbour(starts[1:], -np.inf), last]], axis=1)
+
+    @property
+    def allowed(self) -> float:
+        """The largest float64 within the tolerance."""
+        return -float_above(-self.tol)
+
+    def segment_of(self, x: Reals) -> NDArray[np.intp]:
+        return np.searchsorted(self.segments[:, 0], x, side="right") - 1
+
+    def expansions(self, segment: int) -> list[Expansion]:
+        """Each output's target on this segment."""
+        if segment not in self._expansions:
+            first, last = self.segments[segment].tolist()
+            pieces = (_piece_at(target, Q(first)) for target in self.targets)
+            self._expansions[segment] = [Expansion(piece, first, last) for piece in pieces]
+        return self._expansions[segment]
+
+    def exact_value(self, output: int, x: float) -> Q:
+        piece = _piece_at(self.targets[output], Q(x))
+        return piece.value_at(dict.fromkeys(piece.variables, Q(x)))
+
+    def nearest(self, x: ArrayLike) -> Reals:
+        """Numbers of the type are always held as float64."""
+        with np.errstate(over="ignore", under="ignore"):
+            return np.asarray(x, float).astype(self.number.name).astype(float)
+
+    def neighbour(self, x: ArrayLike, towards: float) -> Reals:
+        with np.errstate(over="ignore", under="ignore"):
+            return np.asarray(np.nextafter(np.asarray(x, self.number.name), towards), float)
+
+    @cached_property
+    def _expansions(self) -> dict[int, list[Expansion]]:
+        return {}
+
+    def _at_least(self, value: Q) -> float:
+        """The least finite number of the type that is at least `value`, or else ∞."""
+        near = float(self.nearest(to_float(max(value, -self.number.largest))))
+        return near if near >= value else float(self.neighbour(near, np.inf))
+
+
+def _piece_at(target: Target, x: Q) -> Polynomial:
+    return target if isinstance(target, Polynomial) else target.piece_at(x)

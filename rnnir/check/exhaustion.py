@@ -1,0 +1,110 @@
+"""Run every float32 of the domain on one backend, and hold each output against the target."""
+
+import math
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rnnir.check.certificate import Certificate, Refutation, duration
+from rnnir.check.claim import Claim
+from rnnir.check.rows import EPSILON
+from rnnir.check.taylor import Reals
+from rnnir.check.workers import TURN, Progress, Workers
+from rnnir.ir import Q
+from rnnir.ir.rational import float_above
+
+Run = Callable[[NDArray[np.float32]], NDArray[Any]]
+"""From pulses of shape (count, 1) to the outputs at the claim's step. Threads share it."""
+
+FIRST_BLOCK, LARGEST_BLOCK = 64, 2**15
+
+
+def exhaust(
+    claim: Claim, run: Run, backend: str, seconds: float, cores: int, progress: Progress
+) -> Certificate:
+    first, last = _ordinal(claim.segments[0, 0]), _ordinal(claim.segments[-1, 1])
+    count, done, bound = last - first + 1, 0, math.inf
+    ending: Refutation | str | None = None
+    with Workers(cores, seconds) as workers:
+        trial = _Trial(claim, run, workers)
+        try:
+            size, each = trial.pilot(first, last)
+            starts = range(first, last + 1, size)
+            blocks = (_numbers(np.arange(at, min(at + size, last + 1))) for at in starts)
+            numbers = f"{count:,} numbers on the {backend} backend"
+            with progress(f"running {numbers}, about {duration(count * each)}", count) as advance:
+                while batch := list(islice(blocks, cores)):
+                    trial.check(batch)
+                    advance(taken := sum(map(len, batch)))
+                    done += taken
+            bound = trial.worst
+        except Refutation as refutation:
+            ending = refutation
+        except TimeoutError:
+            ending = f"the {seconds:g} s ran out after {done:,} of {count:,} numbers"
+        return Certificate.of(claim, ending, bound, backend, done, workers.elapsed)
+
+
+class _Trial:
+    def __init__(self, claim: Claim, run: Run, workers: Workers) -> None:
+        self.claim, self.run, self.workers = claim, run, workers
+        self.worst = 0.0
+
+    def pilot(self, first: int, last: int) -> tuple[int, float]:
+        """A size for blocks, and the seconds that a number takes.
+
+        Most numbers are tiny, so it also spreads points evenly, where most faults will show.
+        """
+        ends, size = self.claim.segments[[0, -1], [0, 1]], FIRST_BLOCK
+        while True:
+            self.check([np.clip(self.claim.nearest(np.linspace(*ends, size)), *ends)])
+            spread = np.linspace(first, last, size * self.workers.count).astype(np.int64)
+            start = self.workers.elapsed
+            self.check(np.split(_numbers(spread), self.workers.count))
+            took = self.workers.elapsed - start
+            if took > TURN or size >= min(LARGEST_BLOCK, last - first):
+                return size, took / len(spread)
+            size *= 2
+
+    def check(self, blocks: Iterable[Reals]) -> None:
+        """Floats settle nearly every comparison, and exact arithmetic settles the rest."""
+        for x, y, bounds in self.workers.map(self._bounded, blocks):
+            sure = bounds <= self.claim.allowed
+            self.worst = max(self.worst, float(bounds.max(where=sure, initial=0)))
+            doubtful = np.argwhere(~sure)[np.argsort(-bounds[~sure])]
+            for place, output in doubtful.tolist():
+                self._compare_exactly(float(x[place]), output, float(y[place, output]))
+
+    def _bounded(self, x: Reals) -> tuple[Reals, Reals, Reals]:
+        """x, the outputs, and a bound on each one's error."""
+        y = self.run(x.astype(np.float32)[:, None]).astype(float)
+        bounds, segments = np.empty_like(y), self.claim.segment_of(x)
+        for segment in range(segments.min(), segments.max() + 1):
+            here = segments == segment
+            for output, expansion in enumerate(self.claim.expansions(segment)):
+                value, error = expansion.at(x[here])
+                bounds[here, output] = (abs(y[here, output] - value) + error) * (1 + 8 * EPSILON)
+        return x, y, bounds
+
+    def _compare_exactly(self, x: float, output: int, y: float) -> None:
+        if not math.isfinite(y):
+            raise Refutation(x, output, math.inf)
+        error = abs(Q(y) - self.claim.exact_value(output, x))
+        if error > self.claim.tol:
+            raise Refutation(x, output, -float_above(-error))
+        self.worst = max(self.worst, float_above(error))
+        self.workers.require_time()
+
+
+def _ordinal(x: float) -> int:
+    """A float32's place among all of them, counted from 0."""
+    magnitude = int(np.float32(abs(x)).view(np.int32))
+    return -magnitude if x < 0 else magnitude
+
+
+def _numbers(ordinals: NDArray[np.int64]) -> Reals:
+    magnitudes = abs(ordinals).astype(np.int32).view(np.float32).astype(float)
+    return np.where(ordinals < 0, -magnitudes, magnitudes)

@@ -1,0 +1,64 @@
+"""The certify command."""
+
+import json
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+import rnnir
+from rnnir.cli import terminal
+from rnnir.cli.flags import AsJson, Net, option, switch
+from rnnir.cli.options import CompileOptions, is_saved, text_or_file, with_compile_options
+from rnnir.support import progress
+
+STATUSES = {"proved": 0, "refuted": 1, "undecided": 3}
+
+
+@with_compile_options
+def certify(
+    options: CompileOptions,
+    source: Net,
+    tol: Annotated[str, option("E", "The largest error to allow.")],
+    target: Annotated[
+        list[str] | None, option("SOURCE", "The polynomial to meet; repeat it for each output.")
+    ] = None,
+    steps: Annotated[int | None, option("T", "Certify y[T].")] = None,
+    seconds: Annotated[
+        str | None, option("S", "The time limit. Default: 60, and none with --exhaustive.")
+    ] = None,
+    exhaustive: Annotated[
+        bool, switch("--exhaustive", "Run every float32 of the domain on one backend.")
+    ] = False,
+    backend: Annotated[
+        str | None, option("NAME", "With --exhaustive: native (default), csr or dense.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Prove an error bound from the weights. Exits with 1 if refuted, and 3 if undecided."""
+    domain = None
+    if is_saved(source) and source.lower().endswith(".rnnir"):  # it may be certified in part
+        domain, options = options.domain, replace(options, domain=None)
+    net = options.network(source)
+    targets = [text_or_file(text) for text in target or ()]
+    bars = terminal.ProgressBars()
+
+    def display(description: str, total: int | None) -> AbstractContextManager[progress.Advance]:
+        if exhaustive:
+            terminal.tell(description)  # how long it will take, which a log needs too
+        return bars(description, total)
+
+    with progress.shown_by(display):
+        result = rnnir.certify(
+            net,  # type: ignore[arg-type]
+            tol,
+            steps=steps,
+            target=targets[0] if len(targets) == 1 else targets or None,
+            domain=domain,
+            seconds=seconds,
+            exhaustive=exhaustive,
+            backend=backend,
+        )
+    print(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    raise typer.Exit(STATUSES[result.verdict])
