@@ -1,6 +1,7 @@
 """The C export, built by a strict compiler and run."""
 
 import ctypes
+import re
 import shutil
 import subprocess
 
@@ -23,6 +24,7 @@ import rnnir
 from rnnir.ir import FileError
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+needs_avr = pytest.mark.skipif(not shutil.which("avr-gcc"), reason="needs avr-gcc and avr-libc")
 
 STRICT = ["cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wconversion", "-O2"]
 REALS = {"float64": ctypes.c_double, "float32": ctypes.c_float}
@@ -139,6 +141,56 @@ def test_names_stay_text(label, tmp_path):
     build("-fsyntax-only", "-xc", tmp_path / f"{HOSTILE}.h")
     header = (tmp_path / f"{HOSTILE}.h").read_text("ascii")
     assert header.startswith("/*\n") and " in [-3, 3]\n */\n#ifndef" in header
+
+
+@pytest.mark.parametrize("name", ["math", "stdint", "Float", "stdio", "features"])
+def test_a_header_that_would_hide_the_systems_is_refused(name, tmp_path):
+    with pytest.raises(rnnir.InputError, match=f"would hide the system's <{name.lower()}.h>"):
+        compiled("line").export(tmp_path / f"{name}.c")
+    assert not list(tmp_path.iterdir())
+
+
+def test_fast_math_is_a_compile_error(tmp_path):
+    compiled("line").export(tmp_path / "p.c")
+    with pytest.raises(AssertionError, match="-ffast-math would reorder"):
+        build("-ffast-math", "-fsyntax-only", tmp_path / "p.c")
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("name", ["staged", "constant"])
+def test_the_header_counts_the_bytes(name, dtype, tmp_path):
+    compiled(name).export(tmp_path / "p.c", dtype)
+    tables = ("start", "column", "weight", "bias", "lower", "upper")
+    (tmp_path / "sizes.c").write_text(f"""
+        #include "p.c"
+        typedef char tables[P_TABLE_BYTES == {" + ".join(f"sizeof p_{t}" for t in tables)} ? 1 : -1];
+        typedef char state[P_STATE_BYTES == sizeof(p_state) ? 1 : -1];
+    """)
+    build("-fsyntax-only", tmp_path / "sizes.c")
+
+
+def for_avr(folder, *options):
+    command = ["avr-gcc", "-mmcu=atmega328p", "-std=gnu99", "-Os", "-Wall", "-Werror", *options]
+    return subprocess.run([*command, "-c", "p.c"], cwd=folder, capture_output=True, text=True)
+
+
+@needs_avr
+def test_a_short_double_is_a_compile_error(tmp_path):
+    rnnir.compile("(x-1000000)^2", (1000000, 1000001)).export(tmp_path / "p.c")
+    result = for_avr(tmp_path)
+    assert result.returncode and "needs a double of 64 bits" in result.stderr
+
+
+@needs_avr
+def test_the_qualifier_takes_the_tables_out_of_an_avrs_ram(tmp_path):
+    def bytes_in_ram(*options):
+        assert for_avr(tmp_path, *options).returncode == 0
+        sections = subprocess.check_output(["avr-size", "-A", tmp_path / "p.o"], text=True)
+        return sum(map(int, re.findall(r"^\.(?:rodata|data|bss)\S* +([0-9]+)", sections, re.M)))
+
+    compiled("staged").export(tmp_path / "p.c", "float32")
+    assert bytes_in_ram() > 1000
+    assert bytes_in_ram("-DP_TABLE_QUALIFIER=__flash") <= 4
 
 
 def test_the_old_source_stays_when_the_header_cannot_be_written(tmp_path):

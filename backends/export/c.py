@@ -2,18 +2,26 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
 from pathlib import Path
 from string import Template
 from typing import Any
 
 import numpy as np
-from scipy.sparse import block_array, csr_array
+from numpy.typing import NDArray
+from scipy.sparse import block_array
 
 from rnnir.backends.export.deployment import LayerDeployment
+from rnnir.ir import InputError
 from rnnir.ir.number_types import number_type
-from rnnir.support.array_types import Floats
 from rnnir.support.files import replacing, write_bytes
+
+_SYSTEM_HEADERS = """
+    assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal stdalign
+    stdarg stdatomic stdbit stdbool stdckdint stddef stdint stdio stdlib stdnoreturn string tgmath
+    threads time uchar wchar wctype
+    alloca endian features features-time64 stdc-predef stdint-gcc strings syslimits unistd
+"""
+"""C's standard headers, then those that they include with gcc and glibc."""
 
 _HEADER = Template("""\
 $comment
@@ -56,8 +64,21 @@ $real ${p}_eval($real x);
 
 _SOURCE = Template("""\
 $header
+#include <float.h>
 #include <math.h> /* for the macro NAN alone */
 #include <stdint.h>
+
+#if FLT_RADIX != 2 || ${limits}_MANT_DIG < $precision
+#error "this network needs a $real of $bits bits: export it in a number type that this compiler has"
+#endif
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)
+#error "-ffast-math would reorder the sums of this network and drop its checks for NaN"
+#endif
+
+/* Define this to place the tables elsewhere: as __flash, say, to keep them out of an AVR's RAM. */
+#ifndef ${P}_TABLE_QUALIFIER
+#define ${P}_TABLE_QUALIFIER
+#endif
 
 /* The matrix [A_h A_x; A_o 0] in compressed sparse rows, and the biases [b_h; b_o].
  * Hexadecimal constants are exact. */
@@ -131,18 +152,33 @@ def write(net: LayerDeployment, path: Path) -> None:
 
     The source repeats the header, since not every file name can be written in an #include.
     """
+    if path.stem.lower() in _SYSTEM_HEADERS.split():
+        raise InputError(
+            f"the header of {path.name} would hide the system's <{path.stem.lower()}.h>: "
+            "choose another name"
+        )
     prefix, weights = identifier(path.stem), net.weights
     (neurons, inputs), outputs = weights.A_x.shape, len(weights.b_o)
     matrix = block_array([[weights.A_h, weights.A_x], [weights.A_o, None]], format="csr")
     matrix.sort_indices()
+    index = np.dtype(np.uint16 if max(matrix.nnz, *matrix.shape) < 2**16 else np.uint32)
+    tables = {
+        "start": matrix.indptr.astype(index),
+        "column": matrix.indices.astype(index),
+        "weight": matrix.data,
+        "bias": np.concatenate([weights.b_h, weights.b_o]),
+        **dict(zip(("lower", "upper"), net.ends, strict=True)),
+    }
     fields = {
         "p": prefix,
         "P": prefix.upper(),
         "real": net.number.c_name,
-        "index": "uint16_t" if max(matrix.nnz, *matrix.shape) < 2**16 else "uint32_t",
+        "index": f"{index.name}_t",
         "slots": f"{prefix.upper()}_NEURONS" if neurons else "1",  # C has no empty arrays
     }
     sizes = {"INPUTS": inputs, "OUTPUTS": outputs, "NEURONS": neurons, "STEPS": net.steps}
+    sizes["TABLE_BYTES"] = sum(max(table.nbytes, table.itemsize) for table in tables.values())
+    sizes["STATE_BYTES"] = (max(neurons, 1) + neurons + inputs) * net.number.bits // 8
     macros = [f"#define {fields['P']}_{key} {n}" for key, n in sizes.items() if n is not None]
     has_eval = inputs == outputs == 1 and net.steps is not None
     header = _HEADER.substitute(
@@ -154,7 +190,10 @@ def write(net: LayerDeployment, path: Path) -> None:
     source = _SOURCE.substitute(
         fields,
         header=header,
-        tables=_tables(matrix, np.concatenate([weights.b_h, weights.b_o]), net, fields),
+        limits="DBL" if net.number.bits == 64 else "FLT",
+        precision=net.number.precision,
+        bits=net.number.bits,
+        tables="\n".join(_table(name, values, fields) for name, values in tables.items()),
         eval=_EVAL_DEFINITION.substitute(fields) if has_eval else "",
     )
     with replacing(path) as scratch:  # the old source stays if the header cannot be written
@@ -168,20 +207,12 @@ def identifier(name: str) -> str:
     return joined if joined[:1].isalpha() else f"net_{joined}".rstrip("_")
 
 
-def _tables(
-    matrix: "csr_array[Any]", bias: Floats, net: LayerDeployment, fields: dict[str, str]
-) -> str:
-    def table(kind: str, name: str, entries: Iterable[str]) -> str:
-        lines = textwrap.wrap(", ".join(entries) or "0", 96, break_on_hyphens=False)
-        body = "".join(f"    {line}\n" for line in lines)
-        return f"static const {fields[kind]} {fields['p']}_{name}[] = {{\n{body}}};"
-
-    indices = {"start": matrix.indptr, "column": matrix.indices}
-    reals = {"weight": matrix.data, "bias": bias, "lower": net.ends[0], "upper": net.ends[1]}
-    return "\n".join(
-        [table("index", name, map(str, values)) for name, values in indices.items()]
-        + [table("real", name, map(_literal, values)) for name, values in reals.items()]
-    )
+def _table(name: str, values: NDArray[Any], fields: dict[str, str]) -> str:
+    kind, spelled = ("real", _literal) if values.dtype.kind == "f" else ("index", str)
+    lines = textwrap.wrap(", ".join(map(spelled, values)) or "0", 96, break_on_hyphens=False)
+    body = "".join(f"    {line}\n" for line in lines)
+    declared = f"{fields['P']}_TABLE_QUALIFIER {fields[kind]} {fields['p']}_{name}"
+    return f"static const {declared}[] = {{\n{body}}};"
 
 
 def _literal(value: np.floating) -> str:
