@@ -1,4 +1,4 @@
-"""The torch module of a single-layer network."""
+"""The torch module of a single-layer network, and both kinds of module once captured."""
 
 import copy
 import io
@@ -16,8 +16,10 @@ from export_cases import (
     recurrence,
 )
 from hypothesis import given, settings
+from narrow_cases import mlp_outputs, random_mlps, sequences
 
 import rnnir
+from rnnir import narrow
 
 torch = pytest.importorskip("torch")
 
@@ -83,3 +85,38 @@ def test_building_a_module_leaves_the_random_generator_alone():
     before = torch.get_rng_state()
     compiled("line").to_torch()
     assert torch.equal(torch.get_rng_state(), before)
+
+
+def traced(module, example):
+    return torch.jit.trace(module, example)
+
+
+def exported(module, example):
+    return torch.export.export(
+        module, (example,), dynamic_shapes=({0: torch.export.Dim("batch")},)
+    ).module()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("capture", [traced, exported])
+@pytest.mark.parametrize("shape", [(), (1,), (3, 1)])
+def test_a_captured_module_takes_any_batch(capture, shape):
+    module = rnnir.compile("1 - 2x + 3x^4").to_torch()
+    captured = capture(module, torch.zeros(2, *shape, dtype=torch.float64))
+    for batch in (1, 5):
+        x = torch.full((batch, *shape), 0.5, dtype=torch.float64)
+        if len(shape) == 2:
+            assert torch.equal(captured(x), module(x))
+        else:
+            np.testing.assert_allclose(captured(x).detach(), np.full(x.shape, 0.1875), atol=1e-14)
+            assert captured(x + 1).isnan().all()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("capture", [traced, exported])
+@pytest.mark.parametrize("cell", ["rnn", "lstm", "gru", "brnn"])
+def test_a_captured_stack_takes_any_batch(capture, cell):
+    mlps, x = random_mlps(1, 1, 2, cell, neurons=1), sequences(2, 1, count=2)
+    module = narrow.from_mlps(mlps, cell=cell).to_torch()
+    y = capture(module, torch.tensor(x[:2]))(torch.tensor(x)).detach()
+    np.testing.assert_allclose(y, mlp_outputs(mlps, "tanh", x), rtol=0, atol=1e-8)

@@ -43,7 +43,7 @@ class RecurrentModule(nn.Module):  # type: ignore[misc]
         layer = weights.A_x[None], weights.A_h[None], weights.b_h[None]
         self.rnn = _cell(_CELLS["rnn", "relu"], *layer)
         self.readout = _linear(weights.A_o, weights.b_o)
-        self.steps = net.steps
+        self.steps, self.assume = net.steps, net.graph.attribute("assume")
         self.register_buffer("lower", torch.tensor(lower))
         self.register_buffer("upper", torch.tensor(upper))
 
@@ -69,7 +69,8 @@ class RecurrentModule(nn.Module):  # type: ignore[misc]
             raise InputError("this network has no default number of steps: give steps")
         steps = require_integer("steps", self.steps if steps is None else steps, 0)
         _, state = self.rnn(x[:, None])
-        silence = x.new_zeros(len(x), _STEPS_AT_ONCE, x.shape[1])
+        # Not from len(x), which torch.jit.trace and torch.export would freeze.
+        silence = torch.zeros_like(x)[:, None].expand(-1, _STEPS_AT_ONCE, -1)
         for done in range(0, steps, _STEPS_AT_ONCE):
             _, state = self.rnn(silence[:, : steps - done], state)
         inside = ((x >= self.lower) & (x <= self.upper)).all(dim=1, keepdim=True)
