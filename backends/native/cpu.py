@@ -11,6 +11,7 @@ import numpy as np
 from llvmlite import ir
 
 from rnnir.support.array_types import Floats, FloatType
+from rnnir.support.threads import COMPILING
 
 CACHE_LINE = 64
 
@@ -61,21 +62,24 @@ class Cpu:
 
 @cache
 def host() -> Cpu:
-    try:
-        features = tuple(llvm.get_host_cpu_features().flatten().split(","))
-    except RuntimeError:  # LLVM cannot read them on every system
-        return Cpu(llvm.get_process_triple())
-    return Cpu(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+    with COMPILING:
+        try:
+            features = tuple(llvm.get_host_cpu_features().flatten().split(","))
+        except RuntimeError:  # LLVM cannot read them on every system
+            return Cpu(llvm.get_process_triple())
+        return Cpu(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
 
 
 class CompiledFunction:
     """Machine code that takes integers and contiguous arrays. A call releases the GIL."""
 
     def __init__(self, function: ir.Function, cpu: Cpu) -> None:
-        self._memory = llvm.create_mcjit_compiler(*cpu.prepare(function.module))
-        self._memory.finalize_object()
+        with COMPILING:
+            self._memory = llvm.create_mcjit_compiler(*cpu.prepare(function.module))
+            self._memory.finalize_object()
+            address = self._memory.get_function_address(function.name)
         signature = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(function.args))
-        self._call = signature(self._memory.get_function_address(function.name))
+        self._call = signature(address)
 
     def __call__(self, *arguments: Any) -> None:
         self._call(*(a.ctypes.data if isinstance(a, np.ndarray) else a for a in arguments))

@@ -1,6 +1,5 @@
 """Run a network in floating point, on the backend that the caller names or that costs least."""
 
-import threading
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
@@ -12,7 +11,7 @@ from rnnir.backends.run import stack
 from rnnir.backends.run.costs import STACK_BUILDING, Chooser, Costs, stack_costs
 from rnnir.backends.run.stepping import csr_engine, dense_engine
 from rnnir.support.array_types import Floats
-from rnnir.support.threads import Job, run_blocks, threads_for
+from rnnir.support.threads import COMPILING, Job, run_blocks, threads_for
 
 BACKENDS = ("auto", "csr", "dense", "native")
 
@@ -63,7 +62,6 @@ class Simulator:
         self._costs = Costs(weights)
         self._csr = csr_engine(weights)
         self._engines: dict[str, Engine] = {"csr": self._csr}
-        self._building = threading.Lock()
         self._chooser = Chooser()
 
     def __reduce__(self) -> tuple[type["Simulator"], tuple[SparseWeights]]:
@@ -96,7 +94,7 @@ class Simulator:
         if backend == "auto":
             backend = self._choose(threads, batch, steps)
         if backend not in self._engines:
-            with self._building:
+            with COMPILING:
                 if backend not in self._engines:
                     self._engines[backend] = _ENGINES[backend](self._weights)
         return self._engines[backend], threads or self._threads(backend, batch, steps)
@@ -129,7 +127,7 @@ class StackSimulator:
             backend = self._chooser.choose(stack_costs(self._packed, *x.shape[:2]), self._unbuilt)
         if backend == "dense":
             return stack.run(self._packed, x)
-        from rnnir.backends.native import deep  # LLVM is slow to load
-
+        with COMPILING:  # a fork would also leave the lock of this import taken
+            from rnnir.backends.native import deep  # LLVM is slow to load
         self._unbuilt = {}
         return deep.run(self._packed, x, threads)

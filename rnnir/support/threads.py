@@ -22,6 +22,9 @@ LEAST_SPLIT_BLOCK = 512
 SECONDS_A_THREAD = 5e-4
 """Waking a thread pays when it gets at least this much to do."""
 
+COMPILING = threading.RLock()
+"""Held while a backend is built. A fork waits for it, since LLVM's locks would stay taken."""
+
 
 def checked_threads(threads: int | None) -> int | None:
     return None if threads is None else require_integer("threads", threads, 1, MAX_POOL_THREADS)
@@ -91,3 +94,8 @@ def _pool(flushing: bool) -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+    os.register_at_fork(
+        before=COMPILING.acquire,
+        after_in_parent=COMPILING.release,
+        after_in_child=COMPILING.release,
+    )
