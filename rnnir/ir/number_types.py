@@ -1,11 +1,12 @@
 """The floating-point types that weights are rounded to, and all that depends on the type."""
 
+import math
 from typing import NamedTuple
 
 import gmpy2
 
 from rnnir.ir.errors import InputError
-from rnnir.ir.rational import Q, show
+from rnnir.ir.rational import Q, show, to_float
 
 
 class NumberType(NamedTuple):
@@ -32,10 +33,13 @@ class NumberType(NamedTuple):
 
     def rounded(self, weight: Q) -> float:
         """The nearest number of the type, from one rounding."""
-        nearest = gmpy2.mpfr(weight, 0, gmpy2.ieee(self.bits))
-        if gmpy2.is_infinite(nearest):
+        if self.bits == 64:
+            nearest = to_float(weight)
+        else:
+            nearest = float(gmpy2.mpfr(weight, 0, gmpy2.ieee(self.bits)))
+        if math.isinf(nearest):
             raise InputError(f"{self} cannot hold the weight {show(weight)}: it would overflow")
-        return float(nearest)
+        return nearest
 
     def __str__(self) -> str:
         return self.name

@@ -66,7 +66,8 @@ def show(value: Q) -> str:
     if value.denominator == 1 and len(exact) <= 17:
         return exact
     for digits in (15, 16, 17):
-        decimal = format(gmpy2.mpfr(value, 128), f".{digits}g").removesuffix(".0")
+        with gmpy2.context(precision=128):  # a fresh context, whatever the user's own is
+            decimal = format(gmpy2.mpfr(value), f".{digits}g").removesuffix(".0")
         if Q(decimal) == value:
             return decimal
     if len(exact) <= 17:
