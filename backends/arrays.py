@@ -1,8 +1,9 @@
 """Lower a single-layer graph to its five arrays. Neurons get their indices here."""
 
-from collections.abc import Iterable, Mapping
+from array import array
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.sparse import csr_array
 
 from rnnir.ir import Affine, Graph, InputError, Q
 from rnnir.ir.number_types import NumberType
-from rnnir.ir.rational import ONE, show
+from rnnir.ir.rational import ONE, ZERO, show
 from rnnir.support.array_types import Floats
 
 Matrix = TypeVar("Matrix")
@@ -40,16 +41,42 @@ DenseWeights = Weights[Floats]
 def to_csr(graph: Graph, number: NumberType) -> SparseWeights:
     graph.require_elman("lowering to five arrays")
     _refuse_underflow(graph, number)
-    neurons = {neuron.name: index for index, neuron in enumerate(graph.neurons)}
-    inputs = {name: index for index, name in enumerate(graph.input_names)}
-    updates, size = [neuron.update for neuron in graph.neurons], len(neurons)
+    columns, size = columns_of(graph), len(graph.neurons)
+    updates = [neuron.update for neuron in graph.neurons]
+    both = sparse_rows((entries(rule, columns) for rule in updates), len(columns), number)
     return Weights(
-        A_h=sparse_rows((entries(rule, neurons) for rule in updates), size, number),
-        A_x=sparse_rows((entries(rule, inputs) for rule in updates), len(inputs), number),
+        A_h=both[:, :size],
+        A_x=both[:, size:],
         b_h=biases(updates, number),
-        A_o=sparse_rows((entries(y, neurons) for y in graph.outputs), size, number),
+        A_o=sparse_rows((entries(y, columns) for y in graph.outputs), size, number),
         b_o=biases(graph.outputs, number),
     )
+
+
+def to_text(graph: Graph, spelled: Callable[[Q], str]) -> dict[str, list[Any]]:
+    """The five arrays as nested lists, with each exact weight spelled out."""
+    columns, size, zero = columns_of(graph), len(graph.neurons), spelled(ZERO)
+
+    def row(rule: Affine) -> list[str]:
+        texts = [zero] * len(columns)
+        for column, weight in entries(rule, columns).items():
+            texts[column] = spelled(weight)
+        return texts
+
+    both = [row(neuron.update) for neuron in graph.neurons]
+    return {
+        "A_h": [texts[:size] for texts in both],
+        "A_x": [texts[size:] for texts in both],
+        "b_h": [spelled(neuron.update.bias) for neuron in graph.neurons],
+        "A_o": [row(y)[:size] for y in graph.outputs],
+        "b_o": [spelled(y.bias) for y in graph.outputs],
+    }
+
+
+def columns_of(graph: Graph) -> dict[str, int]:
+    """Each source's column in [A_h A_x]."""
+    names = [*(neuron.name for neuron in graph.neurons), *graph.input_names]
+    return {name: column for column, name in enumerate(names)}
 
 
 def entries(rule: Affine, columns: Mapping[str, int], factor: Q = ONE) -> dict[int, Q]:
@@ -59,12 +86,11 @@ def entries(rule: Affine, columns: Mapping[str, int], factor: Q = ONE) -> dict[i
 
 def sparse_rows(rows: Iterable[dict[int, Q]], width: int, number: NumberType) -> "csr_array[Any]":
     """Each weight is rounded once."""
-    rounded, starts = cache(number.rounded), [0]
-    values: list[float] = []
-    indices: list[int] = []
+    rounded = lru_cache(1024)(number.rounded)  # few distinct weights recur often
+    values, indices, starts = array("d"), array("i"), [0]
     for row in rows:
-        values += map(rounded, row.values())
-        indices += row
+        values.extend(map(rounded, row.values()))
+        indices.extend(row)
         starts.append(len(values))
     parts = np.array(values, number.name), np.array(indices, np.int32), np.array(starts, np.int32)
     result = csr_array(parts, shape=(len(starts) - 1, width))
@@ -74,7 +100,9 @@ def sparse_rows(rows: Iterable[dict[int, Q]], width: int, number: NumberType) ->
 
 
 def biases(rules: Iterable[Affine], number: NumberType) -> Floats:
-    return np.array([*map(cache(number.rounded), (rule.bias for rule in rules))], number.name)
+    return np.array(
+        [*map(lru_cache(1024)(number.rounded), (rule.bias for rule in rules))], number.name
+    )
 
 
 def densify(weights: SparseWeights) -> DenseWeights:
@@ -94,10 +122,10 @@ def _refuse_underflow(graph: Graph, number: NumberType) -> None:
         for index, output in enumerate(graph.outputs)
     }
     for neuron in graph.neurons:
-        for ref, weight in neuron.update.terms.items():
-            if ref.is_input:
-                key = f"input {ref.name[1:]}"
-                largest[key] = max(largest.get(key, abs(weight)), abs(weight))
+        terms = neuron.update.terms
+        for ref in (ref for ref in terms if ref.is_input):
+            key = f"input {ref.name[1:]}"
+            largest[key] = max(largest.get(key, ZERO), abs(terms[ref]))
     for what, weight in largest.items():
         if 0 < weight < number.least_normal:
             raise InputError(

@@ -30,8 +30,15 @@ class Affine:
     __slots__ = ("_bias", "_terms")
 
     def __init__(self, terms: Mapping[Ref, Q] | None = None, bias: Q = ZERO) -> None:
-        self._terms = {ref: weight for ref, weight in (terms or {}).items() if weight}
+        self._terms: Mapping[Ref, Q] = {ref: w for ref, w in (terms or {}).items() if w}
         self._bias = bias
+
+    @staticmethod
+    def over(terms: Mapping[Ref, Q], bias: Q) -> Affine:
+        """Without a copy, for terms that never change and hold no zero."""
+        expression = Affine(bias=bias)
+        expression._terms = terms
+        return expression
 
     @staticmethod
     def of(value: Affine | Q | int) -> Affine:
