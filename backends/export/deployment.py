@@ -13,6 +13,9 @@ from rnnir.ir.number_types import NumberType
 from rnnir.ir.signature import signature_of
 from rnnir.support.array_types import Floats
 
+STACK_ORIGIN = ("method", "norm")
+"""The attributes of a stack that say which theorem bounds its width."""
+
 
 @dataclass(frozen=True, eq=False)
 class LayerDeployment:
@@ -24,10 +27,11 @@ class LayerDeployment:
     title: str
     equations: list[str]
     steps: int | None
+    caveats: Sequence[str] = ()
 
     @property
     def summary(self) -> str:
-        return "\n".join([self.title, *self.equations])
+        return "\n".join([self.title, *self.equations, *self.caveats])
 
     @property
     def ends(self) -> Floats:
@@ -41,9 +45,15 @@ class LayerDeployment:
 
     def facts(self) -> dict[str, Any]:
         """What a reader needs to know beside the arrays."""
-        variables = [entry.label for entry in self.graph.inputs]
-        facts = {"equations": self.equations, "steps": self.steps, "variables": variables}
-        return {"activation": "relu", **facts}
+        return {
+            "activation": "relu",
+            "assume": self.graph.attribute("assume"),
+            "caveats": list(self.caveats),
+            "domain": _domain(self.graph),
+            "equations": self.equations,
+            "steps": self.steps,
+            "variables": [entry.label for entry in self.graph.inputs],
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +68,11 @@ class StackDeployment:
         return {"lift": stack.lift, **dict(_stacked(stack.layers)), **readout}
 
     def facts(self) -> dict[str, Any]:
-        return vars(signature_of(self.graph))
+        """Each is a scalar or a regular array, so that an npz can hold it."""
+        facts = {key: text for key in STACK_ORIGIN if (text := self.graph.attribute(key))}
+        box = {"domain": _domain(self.graph)} if all(self.graph.domain) else {}
+        variables = [entry.label for entry in self.graph.inputs]
+        return {**facts, **box, "variables": variables, **vars(signature_of(self.graph))}
 
 
 Deployment = LayerDeployment | StackDeployment
@@ -76,6 +90,11 @@ def with_a_neuron(sparse: SparseWeights) -> DenseWeights:
         A_o=np.pad(weights.A_o, (none, one)),
         b_o=weights.b_o,
     )
+
+
+def _domain(graph: Graph) -> list[list[str] | None]:
+    """Each input's exact ends."""
+    return [[str(ends.lo), str(ends.hi)] if ends else None for ends in graph.domain]
 
 
 def _stacked(cells: Sequence[Any], prefix: str = "") -> Iterator[tuple[str, Floats]]:

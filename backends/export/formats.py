@@ -14,28 +14,36 @@ if TYPE_CHECKING:  # the help text reads this table, and loads no numerical libr
 
 
 class Format(NamedTuple):
-    """Its module, the optional package that it needs, and whether it takes deep stacks too."""
+    """Its module, the optional package that it needs, and whether it takes deep stacks too.
+
+    `forms` are what its `write` takes as a third argument.
+    """
 
     module: str
     package: str = "rnnir"
     stacks: bool = False
+    forms: tuple[str, ...] = ()
 
 
 FORMATS = {
     ".npz": Format("npz", stacks=True),
     ".safetensors": Format("safetensors", "safetensors", stacks=True),
-    ".onnx": Format("onnx", "onnx"),
+    ".onnx": Format("onnx", "onnx", forms=("loop", "step")),
     ".c": Format("c"),
 }
 
+FORMS = "; ".join(f"{listed(row.forms)} for {key}" for key, row in FORMATS.items() if row.forms)
 
-def export(deployment: "Deployment", path: PathLike) -> None:
+
+def export(deployment: "Deployment", path: PathLike, form: str | None = None) -> None:
     suffix = as_path(path).suffix.lower()
     require_choice("export format", suffix, FORMATS)
     row = FORMATS[suffix]
     if is_stack(deployment.graph) and not row.stacks:
         others = listed((name for name in FORMATS if FORMATS[name].stacks), "and")
         raise InputError(f"a deep narrow network exports to {others}, not to {suffix}")
+    if form is not None and form not in row.forms:
+        raise InputError(f"{suffix} has no form {form!r}. The forms are {FORMS}")
     with importing(row.package, f"export to {suffix}"):
         writer = import_module(f"rnnir.backends.export.{row.module}")
-    writer.write(deployment, as_path(path))
+    writer.write(deployment, as_path(path), *filter(None, [form]))

@@ -1,8 +1,9 @@
-"""A single-layer network as an ONNX model, with the step count chosen at run time.
+"""A single-layer network as an ONNX model: a whole evaluation, or one step of the recurrence.
 
-The recurrence is a `Loop`, because onnxruntime refuses the `RNN` operator in float64.
+The evaluation is a `Loop`, because onnxruntime refuses the `RNN` operator in float64.
 """
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,20 @@ MAX_BYTES = 2**31 - 2**24
 """Protocol Buffers hold 2 GiB, of which the weights may take all but a little."""
 
 
+def write(net: LayerDeployment, path: Path, form: str = "loop") -> None:
+    _require_room(net)
+    weights = with_a_neuron(net.weights)
+    model = helper.make_model(
+        _one_step(weights) if form == "step" else _evaluation(net, weights),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="rnnir",
+        doc_string=net.summary,
+    )
+    helper.set_model_props(model, {"rnnir": json.dumps(net.facts(), sort_keys=True)})
+    write_bytes(path, model.SerializeToString(deterministic=True))
+
+
 def _require_room(net: LayerDeployment) -> None:
     (neurons, inputs), outputs = net.weights.A_x.shape, len(net.weights.b_o)
     if (size := (neurons + outputs) * (neurons + inputs + 1) * net.number.bits // 8) > MAX_BYTES:
@@ -30,44 +45,44 @@ def _require_room(net: LayerDeployment) -> None:
         )
 
 
-def write(net: LayerDeployment, path: Path) -> None:
-    """A model from x (batch, inputs) and the scalar `steps` to y (batch, outputs)."""
-    _require_room(net)
-    weights, (lower, upper) = with_a_neuron(net.weights), net.ends
-    dtype = weights.b_h.dtype
-    real = helper.np_dtype_to_tensor_dtype(dtype)
+def _one_step(weights: DenseWeights) -> Any:
+    """From x and h to y and h_next, with no loop."""
+    nodes = [
+        helper.make_node("Gemm", ["x", "A_x", "b_h"], ["drive"], transB=1),
+        helper.make_node("Gemm", ["h", "A_h", "drive"], ["sum"], transB=1),
+        helper.make_node("Relu", ["sum"], ["h_next"]),
+        helper.make_node("Gemm", ["h_next", "A_o", "b_o"], ["y"], transB=1),
+    ]
+    inputs = [_batch("x", weights.A_x[0]), _batch("h", weights.b_h)]
+    outputs = [_batch("y", weights.b_o), _batch("h_next", weights.b_h)]
+    return helper.make_graph(nodes, "step", inputs, outputs, _initializers(weights.to_dict()))
+
+
+def _evaluation(net: LayerDeployment, weights: DenseWeights) -> Any:
+    """From x (batch, inputs) and the scalar `steps` to y (batch, outputs)."""
+    (lower, upper), dtype = net.ends, weights.b_h.dtype
     constants = weights.to_dict() | {
         "lower": lower,
         "upper": upper,
         "zero": np.array(0, dtype),
         "nan": np.array(np.nan, dtype),
         "input_axis": np.array([1], np.int64),
+        "always": np.array(True),  # without a condition, onnx's own evaluator takes no step
     }
     if net.steps is not None:
         constants["steps"] = np.array(net.steps, np.int64)  # an input's default value
     nodes = [
-        *_step("x", "A_x", "h_first"),
-        helper.make_node("Loop", ["steps", "", "h_first"], ["h_last"], body=_body(weights, real)),
+        *_layer("x", "A_x", "h_first"),
+        helper.make_node("Loop", ["steps", "always", "h_first"], ["h_last"], body=_body(weights)),
         helper.make_node("Gemm", ["h_last", "A_o", "b_o"], ["readout"], transB=1),
         *_nan_outside_domain("readout", "y"),
     ]
-    inputs = [
-        helper.make_tensor_value_info("x", real, ["batch", len(lower)]),
-        helper.make_tensor_value_info("steps", TensorProto.INT64, []),
-    ]
-    outputs = [helper.make_tensor_value_info("y", real, ["batch", len(weights.b_o)])]
-    initializers = [numpy_helper.from_array(array, name) for name, array in constants.items()]
-    model = helper.make_model(
-        helper.make_graph(nodes, "network", inputs, outputs, initializers),
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-        producer_name="rnnir",
-        doc_string=net.summary,
-    )
-    write_bytes(path, model.SerializeToString(deterministic=True))
+    inputs = [_batch("x", lower), helper.make_tensor_value_info("steps", TensorProto.INT64, [])]
+    outputs = [_batch("y", weights.b_o)]
+    return helper.make_graph(nodes, "network", inputs, outputs, _initializers(constants))
 
 
-def _step(source: str, matrix: str, result: str) -> list[Any]:
+def _layer(source: str, matrix: str, result: str) -> list[Any]:
     """result = relu(matrix·source + b_h). The state is zero before step 0, and x is zero after."""
     return [
         helper.make_node("Gemm", [source, matrix, "b_h"], [f"{result}_sum"], transB=1),
@@ -75,19 +90,18 @@ def _step(source: str, matrix: str, result: str) -> list[Any]:
     ]
 
 
-def _body(weights: DenseWeights, real: int) -> Any:
-    state = ["batch", len(weights.b_h)]
+def _body(weights: DenseWeights) -> Any:
     inputs = [
         helper.make_tensor_value_info("step", TensorProto.INT64, []),
         helper.make_tensor_value_info("running", TensorProto.BOOL, []),
-        helper.make_tensor_value_info("h", real, state),
+        _batch("h", weights.b_h),
     ]
     outputs = [
         helper.make_tensor_value_info("still_running", TensorProto.BOOL, []),
-        helper.make_tensor_value_info("h_next", real, state),
+        _batch("h_next", weights.b_h),
     ]
     carry_on = helper.make_node("Identity", ["running"], ["still_running"])
-    return helper.make_graph([carry_on, *_step("h", "A_h", "h_next")], "step", inputs, outputs)
+    return helper.make_graph([carry_on, *_layer("h", "A_h", "h_next")], "step", inputs, outputs)
 
 
 def _nan_outside_domain(source: str, result: str) -> list[Any]:
@@ -99,3 +113,13 @@ def _nan_outside_domain(source: str, result: str) -> list[Any]:
         helper.make_node("ReduceSum", ["faults", "input_axis"], ["fault"]),
         helper.make_node("Add", [source, "fault"], [result]),
     ]
+
+
+def _batch(name: str, like: Any) -> Any:
+    """Declare any number of rows like this vector."""
+    real = helper.np_dtype_to_tensor_dtype(like.dtype)
+    return helper.make_tensor_value_info(name, real, ["batch", len(like)])
+
+
+def _initializers(constants: dict[str, Any]) -> list[Any]:
+    return [numpy_helper.from_array(array, name) for name, array in constants.items()]
