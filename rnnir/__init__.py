@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rnnir import ir as ir, narrow as narrow, paper as paper
     from rnnir.api.approximating import approximate as approximate
     from rnnir.api.auditing import audit as audit, sweep as sweep
+    from rnnir.api.certifying import certify as certify
     from rnnir.api.compiling import compile as compile
     from rnnir.api.loading import from_weights as from_weights, load as load
     from rnnir.ir import InputError as InputError, RnnirError as RnnirError
@@ -26,6 +27,7 @@ _HOMES = {
     "RnnirError": "ir",
     "approximate": "api.approximating",
     "audit": "api.auditing",
+    "certify": "api.certifying",
     "compile": "api.compiling",
     "from_weights": "api.loading",
     "load": "api.loading",

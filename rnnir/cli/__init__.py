@@ -1,4 +1,4 @@
-"""The `rnnir` command. Exit status: 0 done, 1 an audit found a bound broken, 2 bad input.
+"""The `rnnir` command. Exit status: 0 done, 1 broken or refuted, 2 bad input, 3 undecided.
 
 Its modules import the numerical libraries only inside a command, so that `--help` answers at once.
 """
@@ -21,6 +21,7 @@ from rnnir.cli import (
     narrow,
     optimizing,
     plotting,
+    proving,
     running,
     terminal,
 )
@@ -38,6 +39,7 @@ for command in (
     building.compile,
     running.eval,
     inspecting.audit,
+    proving.certify,
     drawing.draw,
     exporting.export,
     optimizing.opt,

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from rnnir.network import BaseNetwork
 
 _SAVED = (".rnnir", ".npz")
-_TABLES = (".csv", ".tsv", ".txt", ".json", ".dat")
+_TABLES = (".csv", ".tsv", ".txt", ".json", ".dat", ".tab")
 _FILE_OPTIONS = ("-o", "--output", "--input", "--plot")
 _MINUS_FIRST = re.compile(r"-(?!-|$|[ho]$|o.*\.[A-Za-z]+$)")  # but not -h, -o or -oFILE.ext
 
@@ -79,7 +79,7 @@ class CompileOptions:
                 raise rnnir.InputError(f"--{name.replace('_', '-')} does not apply {reason}")
 
     def compile(self, source: str) -> rnnir.Network:
-        sources = [_text_or_file(text) for text in (source, *(self.also or ()))]
+        sources = [text_or_file(text) for text in (source, *(self.also or ()))]
         return rnnir.compile(sources if self.also else sources[0], **self.keywords())
 
     def network(self, source: str) -> BaseNetwork:
@@ -138,7 +138,7 @@ def _in_number_type(net: BaseNetwork, dtype: str) -> BaseNetwork:
     return rnnir.Network(net.graph.with_attributes(dtype=number_type(dtype).name), net.pass_records)
 
 
-def _text_or_file(source: str) -> str | Path:
+def text_or_file(source: str) -> str | Path:
     source = source.removeprefix(" ")
     is_file = os.path.exists(source) and not os.path.isdir(source)  # False for a name too long
     return Path(source) if is_file or source.lower().endswith(_TABLES) else source
