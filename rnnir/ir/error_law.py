@@ -1,17 +1,18 @@
 """Proved error bounds as functions of time.
 
-Every construction here gains a factor of 4 with each step of some inner loop, so every bound has
+Every construction here gains a factor of 4 with each turn of some inner loop, so every bound has
 the form Σ coefficient·4^-n. A *pace* turns the network's time t into that n. It is a sequence of
 rules, applied in order. A rule answers None while nothing is promised yet.
 """
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from rnnir.ir.rational import ZERO, Q
+from rnnir.ir.rational import ZERO, Q, total
 
 LONGEST_EXPONENT = 2**15
 """4^-n is taken no smaller than at this n, which keeps it a bound and keeps it cheap."""
@@ -31,6 +32,16 @@ class From:
 
     def __call__(self, t: int) -> int | None:
         return t if t >= self.start else None
+
+
+@dataclass(frozen=True, slots=True)
+class Delayed:
+    """The output passes through one more neuron."""
+
+    keyword: ClassVar = "delayed"
+
+    def __call__(self, t: int) -> int | None:
+        return t - 1 if t else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +80,47 @@ class Epochs:
         return answered
 
 
-Rule = From | Held | Composed | Epochs
+@dataclass(frozen=True, slots=True)
+class Rounds:
+    """The serial schedule: epoch e has `count` rounds of e·`length` steps, and two steps more.
+
+    n is the round length of the epoch before the last that has answered, or else of the first.
+    """
+
+    keyword: ClassVar = "rounds"
+    length: int
+    count: int
+
+    def __call__(self, t: int) -> int | None:
+        def answer(epoch: int) -> int:
+            return self.count * self.length * epoch * (epoch + 1) // 2 + 2 * epoch - 1
+
+        answered = bisect_right(range(1, t + 2), t, key=answer)
+        return self.length * max(1, answered - 1) if answered else None
+
+
+@dataclass(frozen=True, slots=True)
+class Pairs:
+    """Every second step counts, from step `start` on."""
+
+    keyword: ClassVar = "pairs"
+    start: int
+
+    def __call__(self, t: int) -> int | None:
+        return (t - self.start) // 2 if t >= self.start else None
+
+
+@dataclass(frozen=True, slots=True)
+class Residual:
+    """No step counts: the term stays for ever."""
+
+    keyword: ClassVar = "residual"
+
+    def __call__(self, t: int) -> int:
+        return 0
+
+
+Rule = From | Delayed | Held | Composed | Epochs | Rounds | Pairs | Residual
 """Each has a `keyword`, which stands for it in the IR text and so in saved files."""
 Pace = tuple[Rule, ...]
 
@@ -83,6 +134,16 @@ class ErrorLaw:
     @staticmethod
     def geometric(coefficient: Q, rule: Rule) -> ErrorLaw:
         return ErrorLaw((((rule,), coefficient),))
+
+    @staticmethod
+    def halving(coefficient: Q, start: int, residual: Q) -> ErrorLaw:
+        """coefficient·2^(start - t) + residual, from a step `start` ≥ 1 on.
+
+        In powers of 4, that is 2^-s = (4^-⌊s/2⌋ + 2·4^-⌊(s + 1)/2⌋)/3.
+        """
+        third = coefficient / 3
+        terms = {Pairs(start): third, Pairs(start - 1): 2 * third, Residual(): residual}
+        return ErrorLaw(tuple(((rule,), size) for rule, size in terms.items()))
 
     @staticmethod
     def combine(weighted: Iterable[tuple[Q, ErrorLaw]]) -> ErrorLaw:
@@ -111,6 +172,11 @@ class ErrorLaw:
     def ticks_only(self) -> bool:
         """Whether the law holds at the times 2^k - 2 alone."""
         return any(pace[:1] == (Composed(),) for pace, _ in self.terms)
+
+    @property
+    def residual(self) -> Q:
+        """The error that the law never gets below."""
+        return total(coefficient for pace, coefficient in self.terms if Residual() in pace)
 
     def __call__(self, t: int) -> Q | None:
         """The bound at t and after, or None before the law begins. It never grows with t."""
