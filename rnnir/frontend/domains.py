@@ -22,7 +22,7 @@ def read_interval(pair: object) -> Interval:
     if len(ends) != 2:
         raise InputError(f"a domain is a pair of ends such as (-1, 1), not {quoted(pair)}")
     try:
-        lo, hi = map(_read_end, ends)
+        lo, hi = map(read_end, ends)
     except InputError as error:
         raise InputError(f"in the domain: {error}") from None
     if lo == hi:
@@ -40,7 +40,7 @@ def is_sequence(value: object) -> TypeGuard[Iterable[object]]:
     )
 
 
-def _read_end(value: object) -> Q:
+def read_end(value: object) -> Q:
     """An irrational end becomes the nearest float64, so that "pi" admits math.pi."""
     if not isinstance(value, str) or is_number_text(value):
         return read_number(value)

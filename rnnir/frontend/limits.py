@@ -8,6 +8,7 @@ from rnnir.ir import InputError, Q
 MAX_DEGREE = 4096
 MAX_FIT_DEGREE = 2048
 MAX_TERMS = 50_000
+MAX_PIECES = 2000
 MAX_VARIABLES = 256
 MAX_OUTPUTS = 256
 MAX_NESTING = 5000  # enough for Horner's form at the highest degree

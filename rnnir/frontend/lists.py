@@ -1,13 +1,14 @@
 """Lists of numbers: as they are typed, such as [1, 0, -2], and as coefficients of a polynomial."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from rnnir.frontend import limits
 from rnnir.frontend.text.numerals import is_number_text, read_number
 from rnnir.frontend.text.spelling import plain, refusal
 from rnnir.ir import InputError, Interval, Polynomial, Q
+from rnnir.ir.piecewise import Target
 
 ORDERS = ("lowest-first", "highest-first")
 
@@ -24,11 +25,15 @@ _THOUSANDS_OR_DECIMAL = re.compile(
 class Reading:
     """One output's polynomial, with what its source says beside it."""
 
-    polynomial: Polynomial
+    polynomial: Target
     variables: tuple[str, ...] = ("x",)
     notes: tuple[str, ...] = ()
     domain: Interval | None = None
     is_nameless: bool = False  # the variable's name is only a default, as for a list
+
+
+Reader = Callable[[object, str], Reading]
+"""Reads a source that a file holds, such as text, with coefficients in the given order."""
 
 
 def from_powers(coefficients: Mapping[int, Q]) -> Reading:

@@ -9,8 +9,11 @@ from rnnir.frontend import limits, lists
 from rnnir.frontend.domains import is_sequence, read_interval, read_named_intervals
 from rnnir.frontend.files.coefficient_files import read_coefficient_file
 from rnnir.frontend.lists import Reading
+from rnnir.frontend.objects.classes import class_among
 from rnnir.frontend.objects.numpy_series import numpy_kind, read_numpy
+from rnnir.frontend.objects.splines import read_spline, spline_kind
 from rnnir.frontend.objects.sympy_trees import is_sympy, read_sympy
+from rnnir.frontend.pieces import Piecewise, read_piecewise, restricted
 from rnnir.frontend.text.expansion import expand
 from rnnir.frontend.text.expressions import parse
 from rnnir.frontend.text.numerals import NOT_FINITE, is_number_text, read_number
@@ -18,6 +21,7 @@ from rnnir.frontend.text.spelling import quoted, shortened
 from rnnir.frontend.text.syntax import Expression
 from rnnir.ir import InputError, Interval, Polynomial
 from rnnir.ir.errors import require_choice
+from rnnir.ir.piecewise import PiecewisePolynomial, Target
 from rnnir.ir.rational import UNIT
 
 
@@ -25,14 +29,14 @@ from rnnir.ir.rational import UNIT
 class Source:
     """What to compile. `notes` say how something doubtful was read."""
 
-    polynomials: tuple[Polynomial, ...]  # one an output
+    polynomials: tuple[Target, ...]  # one an output
     variables: tuple[str, ...]  # the inputs, in order
     domain: tuple[Interval, ...]  # one a variable
     notes: tuple[str, ...] = ()
 
 
 def read_source(source: object, domain: object = None, order: str = "lowest-first") -> Source:
-    """Read text, a file's path, coefficients, a polynomial object, or a list of outputs.
+    """Read text, a file's path, coefficients, a polynomial object, pieces, or a list of outputs.
 
     `domain` is a pair, or a mapping from each variable's name to a pair, in the order of the
     inputs. `order` is that of coefficients which do not state their powers.
@@ -43,6 +47,10 @@ def read_source(source: object, domain: object = None, order: str = "lowest-firs
     readings = _read_outputs(source, named, order)
     if not named:
         named = {_only_variable(readings): interval or _own_domain(readings)}
+    if len(named) == 1:
+        readings = [restricted(reading, *named.values()) for reading in readings]
+    elif any(isinstance(reading.polynomial, PiecewisePolynomial) for reading in readings):
+        raise InputError(f"pieces have one variable, but the domain names {_listing(named)}")
     notes = tuple(dict.fromkeys(note for reading in readings for note in reading.notes))
     polynomials = tuple(_in_variables(reading, named) for reading in readings)
     return Source(polynomials, tuple(named), tuple(named.values()), notes)
@@ -50,14 +58,15 @@ def read_source(source: object, domain: object = None, order: str = "lowest-firs
 
 def _read_outputs(source: object, declared: Collection[str], order: str) -> list[Reading]:
     if _is_polynomial_object(source) or not is_sequence(source):
-        return [_read_one(source, declared, order)]
+        return _read_entry(source, declared, order)
     if len(shape := getattr(source, "shape", (1,))) != 1:
         raise InputError(f"coefficients must be a 1-D array, not one of shape {tuple(shape)}")
     entries = list(islice(source, limits.MAX_TERMS + 1))
     if any(is_sequence(entry) and not _is_polynomial_object(entry) for entry in entries):
         raise InputError(
             "coefficients must be a 1-D list, not a list of lists: "
-            "for several outputs, give a list of texts or of numpy polynomials"
+            "for several outputs, give a list of texts or of numpy polynomials, "
+            "and for scipy's (t, c, k), give BSpline(t, c, k)"
         )
     outputs = [entry for entry in entries if _is_output(entry)]
     if not outputs:
@@ -66,7 +75,7 @@ def _read_outputs(source: object, declared: Collection[str], order: str) -> list
     readings = []
     for place, entry in enumerate(entries, 1):
         try:
-            readings.append(_read_one(entry, declared, order))
+            readings.extend(_read_entry(entry, declared, order))
         except InputError as error:
             raise InputError(f"entry {place} of the list: {error}") from None
     if len(outputs) > len(entries) / 2 or not isinstance(outputs[0], str):
@@ -76,7 +85,8 @@ def _read_outputs(source: object, declared: Collection[str], order: str) -> list
 
 
 def _is_polynomial_object(value: object) -> bool:
-    return isinstance(value, Polynomial) or numpy_kind(value) is not None or is_sympy(value)
+    is_ours = isinstance(value, Polynomial | PiecewisePolynomial | Piecewise)
+    return bool(is_ours or numpy_kind(value) or spline_kind(value) or is_sympy(value))
 
 
 def _is_output(entry: object) -> bool:
@@ -86,12 +96,20 @@ def _is_output(entry: object) -> bool:
     return is_object and not getattr(entry, "is_number", False)
 
 
+def _read_entry(source: object, declared: Collection[str], order: str) -> list[Reading]:
+    return read_spline(source) if spline_kind(source) else [_read_one(source, declared, order)]
+
+
 def _read_one(source: object, declared: Collection[str], order: str) -> Reading:
     if isinstance(source, str):
         limits.require_within(limits.MAX_SOURCE_BYTES, len(source), "the text has {} characters")
         return lists.read_typed_list(source, order) or _expanded(parse(source, declared))
     if isinstance(source, os.PathLike):
-        return read_coefficient_file(source, order)
+        return read_coefficient_file(source, order, lambda s, o: _read_one(s, declared, o))
+    if isinstance(source, PiecewisePolynomial):
+        source = Piecewise(source.breakpoints, source.pieces)
+    if isinstance(source, Piecewise):
+        return read_piecewise(source, lambda piece: _read_outputs(piece, declared, order))
     if isinstance(source, Polynomial):
         limits.require_degree(source.degree)
         limits.require_within(limits.MAX_TERMS, len(source.terms), "there are {} terms")
@@ -100,6 +118,8 @@ def _read_one(source: object, declared: Collection[str], order: str) -> Reading:
         return read_numpy(source)
     if is_sympy(source):
         return _expanded(read_sympy(source, limits.MAX_TOKENS))
+    if class_among(source, "scipy", ("interp1d",)):
+        raise InputError("interp1d hides its pieces: use scipy's make_interp_spline in its place")
     if callable(source):
         raise InputError("a function is not a polynomial: to fit one, use rnnir.approximate")
     try:
@@ -134,7 +154,7 @@ def _own_domain(readings: list[Reading]) -> Interval:
     return intervals.pop() if intervals else UNIT
 
 
-def _in_variables(reading: Reading, names: Collection[str]) -> Polynomial:
+def _in_variables(reading: Reading, names: Collection[str]) -> Target:
     if reading.is_nameless and len(names) == 1:
         return reading.polynomial.rename(dict(zip(reading.variables, names, strict=True)))
     if missing := [name for name in reading.variables if name not in names]:

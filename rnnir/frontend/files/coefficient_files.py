@@ -10,6 +10,7 @@ from rnnir.frontend.files import labels
 from rnnir.frontend.files.coefficient_json import read_json
 from rnnir.frontend.files.lines import decode, uncommented
 from rnnir.frontend.files.tables import Row, Table
+from rnnir.frontend.files.thermocouples import has_ranges, read_ranges
 from rnnir.frontend.lists import Reading
 from rnnir.ir import InputError, Q
 from rnnir.support.files import PathLike, read_bytes
@@ -18,7 +19,7 @@ _OTHER_BASIS = re.compile(r"chebyshev|legendre|hermite|laguerre|bernstein", re.I
 _OTHER_ORDER = re.compile(r"highest|descending|decreasing", re.IGNORECASE)
 
 
-def read_coefficient_file(path: PathLike, order: str) -> Reading:
+def read_coefficient_file(path: PathLike, order: str, read: lists.Reader) -> Reading:
     contents = read_bytes(path, limits.MAX_SOURCE_BYTES)
     try:
         text = decode(contents)
@@ -26,7 +27,9 @@ def read_coefficient_file(path: PathLike, order: str) -> Reading:
         limits.require_within(limits.MAX_TOKENS, marks, "it has {} lines and separators")
         bare = "\n".join(map(uncommented, text.split("\n")))
         if re.match(r'\s*(?:\{\s*["}]|\[\s*[\[{])', bare):
-            return read_json(text, order)
+            return read_json(text, order, read)
+        if has_ranges(text):
+            return read_ranges(text)
         is_bracketed = re.search(r"[\]})];?$", bare.rstrip())
         if not (is_bracketed and (reading := lists.read_typed_list(bare, order))):
             reading = _from_table(Table(text, labels.is_column_name, limits.MAX_TERMS), order)

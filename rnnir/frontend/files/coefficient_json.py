@@ -1,4 +1,4 @@
-"""Coefficients in JSON."""
+"""Coefficients or pieces in JSON."""
 
 import json
 import re
@@ -8,7 +8,8 @@ from typing import Any
 from rnnir.frontend.domains import read_interval
 from rnnir.frontend.files import labels
 from rnnir.frontend.files.lines import uncommented
-from rnnir.frontend.lists import ORDERS, Reading, from_coefficients, read_coefficients
+from rnnir.frontend.lists import ORDERS, Reader, Reading, from_coefficients, read_coefficients
+from rnnir.frontend.pieces import Piecewise, restricted
 from rnnir.frontend.text.numerals import is_number_text
 from rnnir.frontend.text.spelling import quoted
 from rnnir.ir import InputError
@@ -42,31 +43,47 @@ def _with_distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def read_json(text: str, order: str) -> Reading:
+def read_json(text: str, order: str, read: Reader) -> Reading:
     data = load_json(text)
     if not isinstance(data, dict) or all(
         is_number_text(key) or labels.is_label(key) for key in data
     ):
         return _json_coefficients(data, order)
-    data = _with_columns_as_lists(data)
-    coefficients = _field(data, labels.COEFFICIENT_NAME, "coefficients")
-    unread = [
-        key
-        for key, value in data.items()
-        if value is not coefficients
-        and key not in ("order", "domain", "basis")
-        and not labels.POWER_NAME.fullmatch(key)
-    ]
+    if "a_h" in data:
+        raise InputError("this is a network, not a polynomial: open it with rnnir.load")
     if "window" in data or data.get("basis", "power") not in ("power", "monomial"):
         raise InputError("only powers of x are read from JSON: pass a numpy series from Python")
     if not is_number_text(str(data.get("order", 0))):  # "order": 3 states the degree
         order = data["order"]
         require_choice("order", order, ORDERS)
+    if data.keys() & {"breakpoints", "breaks", "knots", "pieces"}:
+        reading, used = _json_pieces(data, order, read), ["breakpoints", "pieces"]
+    else:
+        reading, used = _json_polynomial(_with_columns_as_lists(data), order)
+    if "domain" in data:
+        domain = read_interval(data["domain"])
+        reading = replace(restricted(reading, domain), domain=domain)
+    unread = [key for key in data if key not in ("order", "domain", "basis", *used)]
+    notes = (f"these keys of the JSON were ignored: {quoted(unread)}",) if unread else ()
+    return replace(reading, notes=(*reading.notes, *notes))
+
+
+def _json_pieces(data: dict[str, Any], order: str, read: Reader) -> Reading:
+    if not data.keys() >= {"breakpoints", "pieces"}:
+        raise InputError(
+            'a piecewise polynomial needs the keys "breakpoints" and "pieces", with an expression '
+            "or a list of coefficients in x itself for each piece"
+        )
+    return read(Piecewise(data["breakpoints"], data["pieces"]), order)
+
+
+def _json_polynomial(data: dict[str, Any], order: str) -> tuple[Reading, list[str]]:
+    """The polynomial, and the keys that gave it."""
+    coefficients = _field(data, labels.COEFFICIENT_NAME, "coefficients")
+    used = [key for key in data if data[key] is coefficients or labels.POWER_NAME.fullmatch(key)]
     if isinstance(coefficients, list) and (powers := _listed_powers(data, coefficients)):
         coefficients = [{"power": n, "c": c} for n, c in zip(powers, coefficients, strict=True)]
-    domain = read_interval(data["domain"]) if "domain" in data else None
-    notes = (f"these keys of the JSON were ignored: {quoted(unread)}",) if unread else ()
-    return replace(_json_coefficients(coefficients, order), domain=domain, notes=notes)
+    return _json_coefficients(coefficients, order), used
 
 
 def _with_columns_as_lists(data: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import gmpy2
 from rnnir.frontend import limits
 from rnnir.frontend.domains import read_interval
 from rnnir.frontend.lists import Reading, read_coefficients
+from rnnir.frontend.objects.classes import class_among
 from rnnir.frontend.text.expansion import expand
 from rnnir.frontend.text.numerals import read_number
 from rnnir.frontend.text.syntax import Expression, Node
@@ -26,9 +27,7 @@ _KINDS = ("poly1d", "Polynomial", "Chebyshev", *_RECURRENCES)
 
 
 def numpy_kind(value: object) -> str | None:
-    """The name of the numpy class that this is an instance of, found without importing numpy."""
-    classes = (base for base in type(value).__mro__ if base.__module__.startswith("numpy"))
-    return next((base.__name__ for base in classes if base.__name__ in _KINDS), None)
+    return class_among(value, "numpy", _KINDS)
 
 
 def read_numpy(series: Any) -> Reading:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rnnir.frontend import limits
+from rnnir.frontend.objects.classes import class_among
 from rnnir.frontend.text.functions import ARITIES, function_named
 from rnnir.frontend.text.numerals import read_number
 from rnnir.frontend.text.spelling import quoted
@@ -13,9 +14,9 @@ _KINDS: dict[str, Kind] = {"Add": "sum", "Mul": "product", "Pow": "power"}
 
 
 def is_sympy(value: object) -> bool:
-    is_theirs = any(base.__module__.startswith("sympy.") for base in type(value).__mro__)
+    is_theirs = class_among(value, "sympy", ("Basic", "PolyElement", "FracElement"))
     is_matrix_or_class = hasattr(value, "shape") or isinstance(value, type)
-    return is_theirs and hasattr(value, "as_expr") and not is_matrix_or_class
+    return is_theirs is not None and hasattr(value, "as_expr") and not is_matrix_or_class
 
 
 def read_sympy(value: Any, most_nodes: int) -> Expression:
@@ -44,6 +45,10 @@ def read_sympy(value: Any, most_nodes: int) -> Expression:
 def _operands(part: Any) -> Any:
     if getattr(part, "is_Order", False):
         raise InputError("this series ends in an O(...) term: drop that with .removeO()")
+    if getattr(part, "is_Piecewise", False):
+        raise InputError("sympy's Piecewise is not read: use rnnir.Piecewise(breakpoints, pieces)")
+    if class_among(part, "sympy", ("AppliedUndef",)):
+        raise InputError(f"the function {quoted(part.name)} is undefined: substitute its formula")
     return part.args
 
 

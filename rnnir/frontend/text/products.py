@@ -129,7 +129,7 @@ class Forecast:
 
     @staticmethod
     def constant(value: Q) -> Forecast:
-        magnitude = float(gmpy2.log2(abs(value))) if value else 0
+        magnitude = math.log2(int(abs(value.numerator)) or 1) - math.log2(int(value.denominator))
         return Forecast(0, 0, 1, magnitude, value.denominator, 0)
 
     @staticmethod

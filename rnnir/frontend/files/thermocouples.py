@@ -1,0 +1,111 @@
+"""The `range:` sections of NIST's thermocouple files.
+
+A line `range: LO, HI, DEGREE` is followed by one coefficient a line, from the constant term up.
+A table of values and comments stand above the sections, and the inverse function below.
+"""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from rnnir.frontend import limits
+from rnnir.frontend.domains import read_interval
+from rnnir.frontend.files.lines import require_decoded, uncommented
+from rnnir.frontend.lists import Reading, from_coefficients
+from rnnir.frontend.pieces import joined, require_pieces
+from rnnir.frontend.text.numerals import is_number_text, read_number
+from rnnir.frontend.text.spelling import plain, quoted
+from rnnir.ir import InputError, Interval, Q
+from rnnir.ir.rational import show
+
+_RANGE = re.compile(r"(?im)^[ \t]*range[ \t]*:([^,\n]*\d[^,\n]*),([^,\n]+),[ \t]*(\d{1,9})[ \t]*$")
+_FIELD = re.compile(r"(?:name|type|\w+ units)\s*:", re.IGNORECASE)
+_INVERSE = re.compile("inverse", re.IGNORECASE)
+_EXPONENTIAL = re.compile("exponential", re.IGNORECASE)
+
+
+class Section(NamedTuple):
+    line: int
+    interval: Interval
+    degree: int
+    coefficients: list[Q]
+
+
+def has_ranges(text: str) -> bool:
+    return _RANGE.search(plain(text)) is not None
+
+
+def read_ranges(text: str) -> Reading:
+    numbered = enumerate(map(uncommented, plain(text).split("\n")), 1)
+    lines = [(number, line.strip()) for number, line in numbered if line.strip()]
+    starts = [index for index, (_, line) in enumerate(lines) if _RANGE.match(line)]
+    ends = (index for index in range(starts[-1], len(lines)) if _INVERSE.search(lines[index][1]))
+    end = next(ends, len(lines))
+    above, below = lines[: starts[0]], lines[end:]
+    for number, line in above:
+        if line.lower().startswith("range") and "," in line:
+            raise InputError(f"line {number:,}: write a range as `range: LO, HI, DEGREE`")
+    exponentials = [(number, line) for number, line in below if _EXPONENTIAL.match(line)]
+    sections = _sections(lines[starts[0] : end] + exponentials)
+    _require_whole(sections)
+
+    notes = []
+    if skipped := [number for number, line in above if not _FIELD.match(line)]:
+        notes.append(f"lines {skipped[0]:,} to {skipped[-1]:,}, above the ranges, were skipped")
+    if below:
+        notes.append(f"the inverse coefficients, from line {below[0][0]:,} on, were skipped")
+    readings = [from_coefficients(section.coefficients, "lowest-first") for section in sections]
+    if len(sections) == 1:
+        return replace(readings[0], domain=sections[0].interval, notes=tuple(notes))
+    breakpoints = [sections[0].interval.lo, *(section.interval.hi for section in sections)]
+    return replace(joined(breakpoints, readings), notes=tuple(notes))
+
+
+def _sections(lines: list[tuple[int, str]]) -> list[Section]:
+    """From left to right. The first line is a range."""
+    sections: list[Section] = []
+    digits = limits.DigitCount()
+    for number, line in lines:
+        if line.startswith("*"):
+            continue
+        if _FIELD.match(line):
+            raise InputError(f"line {number:,} starts a second function: keep one type's ranges")
+        require_decoded(number, line)
+        try:
+            if match := _RANGE.match(line):
+                interval = read_interval((match[1].strip(), match[2].strip()))
+                sections.append(Section(number, interval, int(match[3]), []))
+                require_pieces(len(sections))
+            elif is_number_text(line):
+                sections[-1].coefficients.append(digits.add(read_number(line)))
+            elif _EXPONENTIAL.match(line):
+                raise InputError(
+                    f"the range {sections[-1].interval} has an exponential term, so it is not a "
+                    "polynomial: write the whole sum as a function for rnnir.approximate"
+                )
+            else:
+                raise InputError(
+                    f"{quoted(line)} is neither one coefficient nor `range: LO, HI, DEGREE`: "
+                    "keep the ranges of one function, and start other text with *"
+                )
+        except InputError as error:
+            raise InputError(f"line {number:,}: {error}") from None
+    return sorted(sections, key=lambda section: section.interval.lo)
+
+
+def _require_whole(sections: list[Section]) -> None:
+    for section in sections:
+        if len(section.coefficients) != section.degree + 1:
+            raise InputError(
+                f"line {section.line:,}: degree {section.degree:,} needs {section.degree + 1:,} "
+                f"coefficients, but {len(section.coefficients):,} follow"
+            )
+    for left, right in pairwise(sections):
+        end, start = left.interval.hi, right.interval.lo
+        if end != start:
+            raise InputError(
+                f"line {right.line:,}: this range starts at {show(start)}, and that of line "
+                f"{left.line:,} ends at {show(end)}: "
+                + ("they leave a gap" if end < start else "they overlap")
+            )

@@ -1,0 +1,116 @@
+"""Piecewise polynomials: joining the pieces that a source gives, and cutting them to a domain."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+from typing import Any
+
+from rnnir.frontend import limits
+from rnnir.frontend.domains import is_sequence, read_end
+from rnnir.frontend.lists import Reading
+from rnnir.frontend.text.spelling import quoted
+from rnnir.ir import InputError, Interval, Polynomial, Q
+from rnnir.ir.piecewise import PiecewisePolynomial
+from rnnir.ir.rational import show, to_float
+
+
+@dataclass(frozen=True)
+class Piecewise:
+    """A source for `compile`, such as `Piecewise([-1, 0, 2], ["-x", "x^2"])`.
+
+    breakpoints: rising, with both ends of the domain. Each belongs to the piece on its right.
+    pieces: for each interval, anything that `compile` reads as one polynomial. All are in x
+        itself, and not in the distance from a breakpoint. They need not join.
+    """
+
+    breakpoints: Iterable[Any]
+    pieces: Iterable[Any]
+
+
+def read_piecewise(source: Piecewise, read: Callable[[object], list[Reading]]) -> Reading:
+    """`read` gives the outputs of any source."""
+    ends, entries = _listed(source.breakpoints, "breakpoints"), _listed(source.pieces, "pieces")
+    require_pieces(len(entries))
+    if len(ends) != len(entries) + 1 or not entries:
+        raise InputError(
+            f"there are {len(ends):,} breakpoints and {len(entries):,} pieces: give at least one "
+            "piece, and one more breakpoint than pieces, since both ends of the domain count"
+        )
+    try:
+        breakpoints = list(map(read_end, ends))
+    except InputError as error:
+        raise InputError(f"in the breakpoints: {error}") from None
+    readings, terms = [], 0
+    for place, entry in enumerate(entries, 1):
+        try:
+            reading, *others = read(entry)
+            if others or not isinstance(reading.polynomial, Polynomial):
+                raise InputError("a piece must be a single polynomial")
+        except InputError as error:
+            raise InputError(f"piece {place:,}: {error}") from None
+        terms += reading.polynomial.degree + 1
+        limits.require_within(limits.MAX_TERMS, terms, "the pieces have at least {} coefficients")
+        readings.append(reading)
+    return joined(breakpoints, readings)
+
+
+def _listed(values: object, what: str) -> list[object]:
+    if not is_sequence(values):
+        raise InputError(f"the {what} must be a list, not {quoted(values)}")
+    return list(islice(values, limits.MAX_PIECES + 2))
+
+
+def require_pieces(count: int) -> None:
+    limits.require_within(limits.MAX_PIECES, count, "there are at least {} pieces")
+
+
+def joined(breakpoints: Sequence[Q], readings: Sequence[Reading]) -> Reading:
+    """One polynomial for each interval, in one variable."""
+    for before, after in pairwise(breakpoints):
+        if after <= before:
+            fault = "pieces overlap" if after < before else "a piece is empty"
+            raise InputError(
+                f"the breakpoints must rise, but {show(after)} follows {show(before)}: {fault}"
+            )
+    named = [name for reading in readings if not reading.is_nameless for name in reading.variables]
+    name, *others = dict.fromkeys(named or ["x"])
+    if others:
+        raise InputError(
+            f"the pieces must share one variable, but have {quoted(name)} and {quoted(others[0])}"
+        )
+    pieces = [reading.polynomial for reading in readings]
+    renamed = tuple(p.rename(dict.fromkeys(p.variables, name)) for p in pieces)
+    whole = PiecewisePolynomial(tuple(breakpoints), renamed)
+    notes = tuple(note for reading in readings for note in reading.notes)
+    return Reading(whole, (name,), notes, whole.domain, is_nameless=not named)
+
+
+def restricted(reading: Reading, domain: Interval) -> Reading:
+    """Pieces are cut to the domain. An end that rounds to a breakpoint's float takes its place."""
+    whole = reading.polynomial
+    if not isinstance(whole, PiecewisePolynomial) or whole.domain == domain:
+        return reading
+    lo, hi = (_matched(end, whole.breakpoints) for end in (domain.lo, domain.hi))
+    if lo == hi:
+        lo, hi = domain.lo, domain.hi
+    if not whole.domain.covers(Interval(lo, hi)):
+        raise InputError(
+            f"the pieces cover {whole.domain}, and the domain {domain} reaches beyond that: "
+            "leave the domain out, or give a part of that interval"
+        )
+    inner = [x for x in whole.breakpoints if lo < x < hi]
+    cut = PiecewisePolynomial(
+        (domain.lo, *inner, domain.hi), tuple(map(whole.piece_at, (lo, *inner)))
+    )
+    now, before = (to_float(p.value_at(dict.fromkeys(reading.variables, hi))) for p in (cut, whole))
+    notes = reading.notes
+    if not math.isclose(now, before, abs_tol=1e-12):
+        notes += (f"the domain ends at a jump, so {show(hi)} now belongs to the piece on its left",)
+    return replace(reading, polynomial=cut, notes=notes)
+
+
+def _matched(end: Q, breakpoints: Sequence[Q]) -> Q:
+    """The text 0.1 and the float 0.1 must not leave a sliver of a piece between them."""
+    nearest = min(breakpoints, key=lambda x: abs(x - end))
+    return nearest if to_float(nearest) == to_float(end) else end
