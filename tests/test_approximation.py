@@ -188,7 +188,8 @@ def test_every_function_has_its_usual_value():
     known = {f"{name}(x)": 1 / getattr(math, other)(x) for name, other in reciprocals.items()}
     known |= {"abs(-x)": x, "sign(-x)": -1, "sigmoid(x)": special.expit(x), "cbrt(-8)": -2}
     known |= {"max(x, 2)": 2, "min(x, 2)": x, "pow(2, x)": 2**x, "pi": math.pi, "e": math.e}
-    known |= {"acosh(1+x)": math.acosh(1 + x)}
+    known |= {"acosh(1+x)": math.acosh(1 + x), "exp10(x)": 10**x, "expf(x)": math.exp(x)}
+    known |= {"atan2(x, -2)": math.atan2(x, -2), "hypot(x, 2)": math.hypot(x, 2)}
     spelled_out = {text.partition("(")[0] for text in known}
     known |= {f"{name}(x)": getattr(math, name)(x) for name in ARITIES.keys() - spelled_out}
     known |= {

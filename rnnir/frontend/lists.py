@@ -13,7 +13,8 @@ from rnnir.ir.piecewise import Target
 ORDERS = ("lowest-first", "highest-first")
 
 _BRACKETED = re.compile(
-    r"\s*(?:\w+\s*(?:=|<-)\s*)?(?:(?:np\.|numpy\.)?array\s*(?P<call>\()\s*|c(?=\())?"
+    r"\s*(?:(?P<declaration>[^\W\d](?:[\w :<>,]|\[[\w ;+]{0,40}\]){0,200})\s*(?:=|<-)\s*)?"
+    r"(?:(?:np\.|numpy\.)?array\s*(?P<call>\()\s*|c(?=\())?"
     r"(?P<open>[\[{(])(?P<body>[^\[\]{}()]*)(?P<close>[\]})])(?(call)\s*\))\s*;?"
 )
 _THOUSANDS_OR_DECIMAL = re.compile(
@@ -30,6 +31,7 @@ class Reading:
     notes: tuple[str, ...] = ()
     domain: Interval | None = None
     is_nameless: bool = False  # the variable's name is only a default, as for a list
+    assumed_powers: range | None = None  # of a list's entries in turn, where it states none
 
 
 Reader = Callable[[object, str], Reading]
@@ -45,7 +47,9 @@ def from_powers(coefficients: Mapping[int, Q]) -> Reading:
 
 
 def from_coefficients(coefficients: list[Q], order: str) -> Reading:
-    return from_powers(dict(enumerate(coefficients[:: 1 if order == "lowest-first" else -1])))
+    powers = range(len(coefficients))[:: 1 if order == "lowest-first" else -1]
+    reading = from_powers(dict(sorted(zip(powers, coefficients, strict=True))))
+    return replace(reading, assumed_powers=powers)
 
 
 def read_coefficients(values: Iterable[object]) -> list[Q]:
@@ -65,7 +69,7 @@ def require_coefficient_count(count: int) -> None:
 
 
 def typed_list(text: str, most: int) -> list[str] | None:
-    """The entries of a list as Python, MATLAB, Mathematica or R write it; None for other text."""
+    """The entries of a list as Python, C, MATLAB, R and others write it; None for other text."""
     spelled = plain(text).rstrip()
     if nested := re.match(r"\s*\[\s*\[[^\[\]A-Za-z]*[,;]", spelled):
         message = "coefficients must be a 1-D list, not a list of lists"
@@ -73,7 +77,13 @@ def typed_list(text: str, most: int) -> list[str] | None:
     match = _BRACKETED.fullmatch(spelled)
     if match and match["open"] + match["close"] not in ("[]", "{}", "()"):
         return None
-    body = (match["body"] if match else spelled).strip().removesuffix(",").removesuffix(";")
+    body = (
+        (match["body"] if match else spelled)
+        .strip()
+        .strip("| ")
+        .removesuffix(",")
+        .removesuffix(";")
+    )
     if match and not body:
         return []
     separator = "," if "," in body else ";" if ";" in body else None
@@ -88,6 +98,9 @@ def typed_list(text: str, most: int) -> list[str] | None:
     if separator == "," and ";" in body:
         message = "write one row with commas between the numbers and points inside them"
         raise refusal(message, text, spelled.index(";"), spelled.index(";") + 1)
+    size = re.search(r"\[ ?(\d{1,9}) ?\]", match["declaration"] or "") if match else None
+    if size and int(size[1]) != len(entries):
+        raise InputError(f"the array is declared with {size[1]} entries, but has {len(entries):,}")
     return entries
 
 

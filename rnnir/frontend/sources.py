@@ -91,7 +91,7 @@ def _is_polynomial_object(value: object) -> bool:
 
 def _is_output(entry: object) -> bool:
     if isinstance(entry, str):
-        return not (is_number_text(entry) or NOT_FINITE.fullmatch(entry.strip()))
+        return not (is_number_text(entry, lettered=False) or NOT_FINITE.fullmatch(entry.strip()))
     is_object = _is_polynomial_object(entry) or isinstance(entry, os.PathLike)
     return is_object and not getattr(entry, "is_number", False)
 

@@ -8,15 +8,14 @@ from itertools import islice
 from rnnir.frontend import limits, lists
 from rnnir.frontend.files import labels
 from rnnir.frontend.files.coefficient_json import read_json
-from rnnir.frontend.files.lines import decode, uncommented
+from rnnir.frontend.files.hints import doubts
+from rnnir.frontend.files.lines import decode, without_comments
+from rnnir.frontend.files.printouts import read_printout
 from rnnir.frontend.files.tables import Row, Table
 from rnnir.frontend.files.thermocouples import has_ranges, read_ranges
 from rnnir.frontend.lists import Reading
 from rnnir.ir import InputError, Q
 from rnnir.support.files import PathLike, read_bytes
-
-_OTHER_BASIS = re.compile(r"chebyshev|legendre|hermite|laguerre|bernstein", re.IGNORECASE)
-_OTHER_ORDER = re.compile(r"highest|descending|decreasing", re.IGNORECASE)
 
 
 def read_coefficient_file(path: PathLike, order: str, read: lists.Reader) -> Reading:
@@ -25,22 +24,27 @@ def read_coefficient_file(path: PathLike, order: str, read: lists.Reader) -> Rea
         text = decode(contents)
         marks = sum(map(text.count, "\n,[{"))
         limits.require_within(limits.MAX_TOKENS, marks, "it has {} lines and separators")
-        bare = "\n".join(map(uncommented, text.split("\n")))
-        if re.match(r'\s*(?:\{\s*["}]|\[\s*[\[{])', bare):
+        code = without_comments(text)
+        if re.match(r'\s*(?:\{\s*["}]|\[\s*[\[{])', code):
             return read_json(text, order, read)
         if has_ranges(text):
             return read_ranges(text)
-        is_bracketed = re.search(r"[\]})];?$", bare.rstrip())
-        if not (is_bracketed and (reading := lists.read_typed_list(bare, order))):
-            reading = _from_table(Table(text, labels.is_column_name, limits.MAX_TERMS), order)
+        reading = _from_list_or_table(text, code, order, read)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    notes = []
-    if basis := _OTHER_BASIS.search(text):
-        notes.append(f"{path} says {basis[0]!r}, but was read as coefficients of powers of x")
-    if order == "lowest-first" and (words := _OTHER_ORDER.search(text)):
-        notes.append(f"{path} says {words[0]!r}, but the order of a plain list is lowest-first")
+    notes = (f"{path} {doubt}" for doubt in doubts(text, reading.assumed_powers))
     return replace(reading, notes=(*notes, *reading.notes))
+
+
+def _from_list_or_table(text: str, code: str, order: str, read: lists.Reader) -> Reading:
+    if re.search(r"[\]})];?$", code.rstrip()) and (reading := lists.read_typed_list(code, order)):
+        if re.search(r"(?m)^ *#(?:if|el)", text[text.find("{") : text.rfind("}")]):
+            raise InputError("the array's entries depend on the preprocessor: keep one branch")
+        return reading
+    try:
+        return _from_table(Table(text, labels.is_column_name, limits.MAX_TERMS), order)
+    except InputError as error:
+        return read_printout(code, error, read)
 
 
 def _from_table(table: Table, order: str) -> Reading:

@@ -62,12 +62,14 @@ def read_points(path: PathLike, variables: Sequence[str], exact: bool) -> NDArra
     return points.reshape(-1, len(variables))
 
 
-def _values(text: str, variables: Sequence[str], exact: bool, notes: list[str]) -> Iterable[Any]:
+def _values(text: str, variables: Sequence[str], exact: bool, notes: list[str]) -> Iterator[Any]:
     """The coordinates of all points, one after the other. What is doubtful is added to `notes`."""
     if re.match(r"\s*\[", text) and text.rstrip().endswith("]"):
         numbers = map(read_number, _listed(text, len(variables)))
-        return numbers if exact else map(_as_float, numbers)
+        yield from numbers if exact else map(_as_float, numbers)
+        return
     table = Table(text, lambda cell: bool(_variable(cell, variables)), limits.MAX_POINT_VALUES)
+    table.require_no_row_lost()
     first_rows = list(islice(table.rows(), 2))
     has_names = table.header or any(
         len(row.cells) > 1 for row in table.titles[-1:] if table.separator
@@ -80,8 +82,11 @@ def _values(text: str, variables: Sequence[str], exact: bool, notes: list[str]) 
         table.note_split_numbers(columns)
     notes.extend(table.notes)
     if exact:
-        return (table.number(row, column) for row in table.rows() for column in columns)
-    return _floats(table, columns)
+        yield from (table.number(row, column) for row in table.rows() for column in columns)
+    else:
+        yield from _floats(table, columns)
+    if table.gap:
+        notes.append(f"line {table.gap.line:,} has only empty cells, and gives no row of output")
 
 
 def _listed(text: str, width: int) -> Iterable[object]:

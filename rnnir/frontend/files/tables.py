@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import dropwhile, islice, takewhile
 from typing import NamedTuple
 
 from rnnir.frontend import limits
@@ -15,11 +15,12 @@ from rnnir.frontend.text.spelling import plain, quoted
 from rnnir.ir import InputError, Q
 
 _SAMPLE_LINES = 500
+_MISSING_VALUE = '""'  # as pandas and Python's csv write it in a single column
 _MISSING = re.compile(
     rf"{NOT_FINITE.pattern}|n/?a|n\.a\.|null|none|missing|\?+|#.*|err:\d+", re.IGNORECASE
 )
 _STARTS_AS_NUMBER = re.compile(r"(?!.*[^\W\d]{2})[^\w]*\d.*")
-_NUMBER_WITH_A_WORD = re.compile(r"\D{0,12}\d+[.,]\d+(?:[eE][-+]?\d+)?\D{0,6}")
+_NUMBER_WITH_A_WORD = re.compile(r"\D{0,12}(?:\d+[.,]\d+(?:[eE][-+]?\d+)?| [-+−]\d+)\D{0,6}")
 _LEADING_DIGIT = re.compile(r"[-+−]?[.,]?\d")
 _UNIT = re.compile(r"\s[(\[][^()\[\]]{0,20}[)\]]")
 _UNIT_CELL = re.compile(r"[(\[].*[)\]]|-|%|[°\ufffd]?[^\W\d]{1,3}(?:/[^\W\d]{1,3})?")
@@ -51,6 +52,7 @@ class Table:
         rows = [self._split(*line) for line in sample]
         start = _first_data_row(rows)
         self._first_line = rows[start].line
+        self.gap: Row | None = None  # the first empty row among the data that has been read
         self._data = data = [row for row in rows[start:] if any(row.cells)]
         if len(data) == 1:  # the row above may state each number's power
             for row in rows[:start][-1:]:
@@ -64,6 +66,11 @@ class Table:
         self.notes = [*self._skip_titles()]
         if marked := next((row for row in data if row.text.lstrip().startswith("#")), None):
             self.notes.append(f"line {marked.line:,} was read as data: a comment starts with '# '")
+        if not self.header and _could_be_header(data):
+            self.notes.append(
+                f"line {data[0].line:,} was read as data, but could be pandas' default header or a "
+                "count: delete it if it is, or write its numbers with a decimal point"
+            )
 
     @property
     def starts_with_data(self) -> bool:
@@ -87,6 +94,14 @@ class Table:
                     )
                     return
 
+    def require_no_row_lost(self) -> None:
+        """Below a title as wide as the data, which may be its header, no number is passed over."""
+        rows = [r for n, r in enumerate(self.titles[::-1], 1) if r.line == self._first_line - n]
+        below = dropwhile(lambda row: len(_trimmed(row.cells)) != self.columns.stop, rows[::-1])
+        for row in islice(below, 1, None):
+            if re.search(r"\b\d", row.text) or (len(self.columns) == 1 and not any(row.cells)):
+                raise _title_or_data(row)
+
     def name(self, column: int) -> str:
         return _UNIT.sub("", self.header.cells[column]).strip() if self.header else ""
 
@@ -99,11 +114,12 @@ class Table:
                 continue
             require_decoded(*line)
             row = self._split(*line)
-            if not any(row.cells):
+            if not any(row.cells) and row.text != _MISSING_VALUE:
                 gap = gap or row
                 continue
             if gap and len(self.columns) == 1:
                 raise _empty_cell(gap)
+            self.gap = gap
             if len(row.cells) != width or self.columns.start:
                 self._check_width(row)
                 row.cells.extend([""] * (width - len(row.cells)))
@@ -206,7 +222,8 @@ class Table:
     def _skip_titles(self) -> Iterator[str]:
         """Notes on the rows passed over. One that may be damaged data is refused."""
         written = [row for row in self.titles if any(row.cells)]
-        if self.titles and not written and self.columns.stop == 1 and not self.header:
+        is_missing = not written or self.titles[-1].text == _MISSING_VALUE
+        if self.titles and is_missing and self.columns.stop == 1 and not self.header:
             raise _empty_cell(self.titles[-1])
         if self.header and len(self.columns) == 1 and len(written) < len(self.titles):
             raise _empty_cell(next(row for row in self.titles if not any(row.cells)))
@@ -221,10 +238,7 @@ class Table:
                 )
             if not self.header and row is written[-1] and self._could_be_data(row):
                 require_decoded(row.line, row.text)
-                raise InputError(
-                    f"line {row.line:,}: {text} could be a title or data: "
-                    "start a title with '# ', or leave only the numbers"
-                )
+                raise _title_or_data(row)
             yield f"line {row.line:,} was read as {'units' if self.header else 'a title'}: {text}"
 
     def _is_units(self, row: Row) -> bool:
@@ -299,6 +313,16 @@ def _first_data_row(rows: list[Row]) -> int:
     return start
 
 
+def _could_be_header(data: list[Row]) -> bool:
+    """Whether whole numbers above decimals number the columns, or count the rows."""
+    first, *rest = (_trimmed(row.cells) for row in data)
+    is_count = len(rest) > 2 and first in ([str(len(rest))], [str(len(rest) - 1)])
+    return (is_count or first == [str(n) for n in range(len(first))]) and any(
+        not any(cell.lstrip("-").isdigit() for cell in column)
+        for column in zip(*rest, strict=False)
+    )
+
+
 def _continues_upwards(row: Row, above: Row) -> bool:
     """Whether the row above has a number in the same column."""
     if above.line != row.line - 1 or len(above.cells) != len(row.cells):
@@ -312,6 +336,13 @@ def _unless_number(unit: re.Match[str]) -> str:
 
 def _trimmed(cells: list[str]) -> list[str]:
     return cells[: max((index + 1 for index, cell in enumerate(cells) if cell), default=0)]
+
+
+def _title_or_data(row: Row) -> InputError:
+    return InputError(
+        f"line {row.line:,}: {quoted(row.text.strip())} could be a title or data: "
+        "start a title with '# ', or leave only the numbers"
+    )
 
 
 def _empty_cell(row: Row) -> InputError:

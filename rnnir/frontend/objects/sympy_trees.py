@@ -49,6 +49,8 @@ def _operands(part: Any) -> Any:
         raise InputError("sympy's Piecewise is not read: use rnnir.Piecewise(breakpoints, pieces)")
     if class_among(part, "sympy", ("AppliedUndef",)):
         raise InputError(f"the function {quoted(part.name)} is undefined: substitute its formula")
+    if class_among(part, "sympy", ("Lambda",)):
+        raise InputError("this is sympy's Lambda: pass its .expr")
     return part.args
 
 

@@ -8,6 +8,7 @@ from rnnir.frontend.text.grammar import Grammar
 from rnnir.frontend.text.names import resolve_names, split_definition
 from rnnir.frontend.text.numerals import is_number_text
 from rnnir.frontend.text.spelling import plain, refusal, shortened
+from rnnir.frontend.text.suffixes import join_suffixes
 from rnnir.frontend.text.syntax import Expression
 from rnnir.frontend.text.tokens import Token, tokenize
 from rnnir.ir import InputError
@@ -34,6 +35,7 @@ def parse(text: str, declared: Collection[str] = (), is_function: bool = False) 
     body, parameters = split_definition(tokenize(text, declared, most), text)
     _check_pasted(text, body)
     known = {*declared, *parameters}
+    body, suffix_notes = join_suffixes(body, text, known)
     tokens = resolve_names(body, text, known, e_is_constant=is_function)
     grammar = Grammar(text, is_function)
     root = grammar.parse(tokens)
@@ -49,7 +51,7 @@ def parse(text: str, declared: Collection[str] = (), is_function: bool = False) 
             notes.append("e was read as a variable, not as Euler's number")
         elif re.fullmatch("[a-z][txyz]", name) and name not in known:
             notes.append(f"{name} was read as one variable, not as {name[0]}*{name[1]}")
-    return Expression(root, variables, text, (*notes, *grammar.notes))
+    return Expression(root, variables, text, (*notes, *suffix_notes, *grammar.notes))
 
 
 def _check_pasted(text: str, body: list[Token]) -> None:

@@ -13,6 +13,8 @@ _CIRCULAR = ("sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "tanh", "
 _INVERTIBLE = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _ALIASES = {
     **{f"arc{name}": f"a{name}" for name in _INVERTIBLE},
+    **{f"{name}f": name for name in (*_INVERTIBLE, "exp", "exp2", "log", "log2", "sqrt", "pow")},
+    "arctan2": "atan2",
     "ln": "log",
     "log_2": "log2",
     "log_10": "log10",
@@ -25,9 +27,10 @@ _ALIASES = {
 ARITIES = {
     **dict.fromkeys(_CIRCULAR, 1),
     **{f"a{name}": 1 for name in _INVERTIBLE},
-    **dict.fromkeys(("exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "cbrt"), 1),
+    **dict.fromkeys(("exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p"), 1),
+    **dict.fromkeys(("sqrt", "cbrt"), 1),
     **dict.fromkeys(("abs", "sign", "floor", "ceil", "erf", "erfc", "gamma", "sigmoid"), 1),
-    **dict.fromkeys(("pow", "max", "min"), 2),
+    **dict.fromkeys(("pow", "max", "min", "atan2", "hypot"), 2),
     **dict.fromkeys(("pi", "e"), 0),
 }
 
@@ -81,6 +84,8 @@ def _operation(node: Node) -> Callable[..., Any]:
         "abs": abs,
         "max": max,
         "min": min,
+        "exp2": lambda x: mp.power(2, _tamed(x)),
+        "exp10": lambda x: mp.power(10, _tamed(x)),
         "log2": lambda x: mp.log(x, 2),
         "cbrt": lambda x: mp.sign(x) * mp.cbrt(abs(x)),
         "pi": lambda: +mp.pi,

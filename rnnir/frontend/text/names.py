@@ -16,7 +16,7 @@ _GREEK_COMMAND = re.compile(
 _DEFINITION = re.compile(  # on the tokens' kinds, with n for a name
     r"(?P<result>n(?:[(\[]n(?:,n)*[)\]])?=)?(?:@\(n(?:,n)*\)|(?P<keyword>n)n(?:,n)*:)?"
 )
-_FUNCTIONS_ONLY_IF_CALLED = ("gamma", "pow")  # gamma and power are also likely variables
+_FUNCTIONS_ONLY_IF_CALLED = ("gamma", "pow", "hypot")  # these are also likely variables
 _MOST_JOINED_LETTERS = 8
 
 

@@ -26,8 +26,15 @@ NUMERAL = rf"""(?:
 )"""
 """A number without a sign, as a pattern for re.VERBOSE."""
 
+LETTERED = r"""(?:
+    (?P<bare> 0[xX] [0-9a-fA-F]* (?:\.[0-9a-fA-F]*)? (?<![xX]) (?<![xX]\.) [pP][-+]?[0-9]+
+      | (?: [0-9]+\.[0-9]* | \.[0-9]+ | [0-9]+(?=[eE]) ) (?:[eE][-+]?[0-9]+)? ) (?P<suffix>[fFL])
+  | (?P<mantissa>[0-9]+) b (?P<twos>-?[0-9]+)
+)"""
+"""C's 1.5f and Sollya's 3b-2, which is 3/4. In an expression, the letter may be a variable."""
+
 _NUMBER = re.compile(
-    rf"""(?P<sign>[-+]?) \s* (?P<numeral>{NUMERAL})
+    rf"""(?P<sign>[-+]?) \s* (?: (?P<numeral>{NUMERAL}) | {LETTERED} )
     (?: \s*/\s* (?P<divisor>{NUMERAL})
       | \s*[*x]\s*10 (?P<scale> (?:\^|\*\*)[-+]?[0-9]+ | [⁺⁻]?[{SUPERSCRIPTS[:10]}]+ ) )?""",
     re.VERBOSE,
@@ -37,8 +44,9 @@ _IN_THREES = re.compile(r"[0-9]*(?:_[0-9]{3})*(?:\.[0-9]*(?:(?:_[0-9]{3})+(?:_[0
 NOT_FINITE = re.compile(r"[-+]?(?:s?nan|inf|infty|infinity|∞)", re.IGNORECASE)
 
 
-def is_number_text(text: str) -> bool:
-    return _NUMBER.fullmatch(plain(text).strip()) is not None
+def is_number_text(text: str, lettered: bool = True) -> bool:
+    match = _NUMBER.fullmatch(plain(text).strip())
+    return match is not None and (lettered or match["numeral"] is not None)
 
 
 def read_number(value: object) -> Q:
@@ -86,7 +94,9 @@ def _from_text(text: str) -> Q:
             raise _not_finite(text)
         advice = ": write a decimal point, and no separator of thousands" if "," in text else ""
         raise InputError(f"{quoted(text)} is not a number{advice}")
-    value = _numeral(match["numeral"])
+    value = _numeral(match["numeral"] or match["bare"] or match["mantissa"])
+    if match["twos"]:
+        value = _scaled(value, 2, _integer(match["twos"]))
     if match["divisor"]:
         divisor = _numeral(match["divisor"])
         if not divisor:

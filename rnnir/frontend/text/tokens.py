@@ -1,4 +1,4 @@
-"""Cut text into tokens. Here Python, MATLAB, Fortran, Mathematica, LaTeX and Unicode become one."""
+"""Cut text into tokens. Here Python, MATLAB, Fortran, LaTeX, Unicode and others become one."""
 
 import re
 import unicodedata
@@ -26,11 +26,11 @@ _TOKEN = re.compile(
     | \\(?:mathrm|mathit|operatorname|text)\{{ (?P<upright> {_PLAIN_WORD} ) \}}
     | (?P<command> \\(?!sqrt\s*\[)[A-Za-z]+ (?:_[0-9])? {_SUBSCRIPT} )
     | (?:(?:np|numpy|math|Math|mp|mpmath|sp|sympy)\.(?=[A-Za-z]))?
-      (?P<word> {_PLAIN_WORD}{_SUBSCRIPT} | [√∛∞π] )
+      (?P<word> {_PLAIN_WORD}{_SUBSCRIPT} | [√∛∞π] | _x_ )
     | (?P<symbol> \.?(?:\*\*|[*/^]) | := | \\[{{}}] | [-+()\[\]{{}}|,;=:@] )""",
     re.VERBOSE,
 )
-_SYMBOL_WORDS = {"√": "sqrt", "∛": "cbrt", "∞": "infinity", "π": "pi"}
+_SYMBOL_WORDS = {"√": "sqrt", "∛": "cbrt", "∞": "infinity", "π": "pi", "_x_": "x"}
 
 
 class Token(NamedTuple):

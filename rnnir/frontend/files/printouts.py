@@ -1,0 +1,52 @@
+"""Files that are no table. One expression is read, and the rest are refused with their cause."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+from rnnir.frontend.lists import Reader, Reading
+from rnnir.frontend.text.numerals import is_number_text
+from rnnir.ir import InputError
+
+_CAUSES = {
+    r"^ *\d\.\d+e[-+]\d+ \* *$|^ *Columns? \d+(?: through \d+)?:? *$": (
+        "is part of MATLAB's display, which scales, splits and rounds its numbers: save them with "
+        "writematrix, and give the order highest-first if they are from polyfit"
+    ),
+    r"\A\n* +\d[ \d]*$(?=\n.* [a-z] [-+] )": (
+        "holds the exponents of numpy's printed poly1d: save its coefficients, and give the order "
+        "highest-first"
+    ),
+    r"\breturn\b|^ *(?:def|function|for|while)\b.*\(": (
+        "is program code, which is never run: keep only one expression, or one array of numbers"
+    ),
+}
+_ARRAY = re.compile(r"= ?\s{0,99}[\[{]")
+_ARITHMETIC = re.compile(r"[\w)] ?(?:[*^]|[-+/] )")
+_GOES_ON = tuple("+-*/^=(&\\")
+
+
+def read_printout(code: str, table_error: InputError, read: Reader) -> Reading:
+    """`code` is the text without comments of a file that was refused as a table."""
+    for pattern, cause in _CAUSES.items():
+        if match := re.search(pattern, code, re.MULTILINE):
+            line = code.count("\n", 0, match.end()) + 1
+            raise InputError(f"line {line:,} {cause}")
+    if arrays := len(_ARRAY.findall(code)):
+        held = f"{arrays:,} arrays" if arrays > 1 else "more than a flat array of numbers"
+        raise InputError(f"it holds {held}: keep only the one array of coefficients")
+    lines = [line.strip() for line in code.split("\n") if line.strip()]
+    starts = [line for before, line in pairwise(["", *lines]) if not before.endswith(_GOES_ON)]
+    has_bare_number = any(is_number_text(line) and " " not in line for line in starts)
+    is_formula = any(_ARITHMETIC.search(line) for line in lines)
+    if has_bare_number or not (is_formula or len(lines) == 1) or not re.search(r"[^\W\d]", code):
+        raise table_error
+    try:
+        reading = read(code.strip(), "lowest-first")
+    except InputError:
+        if is_formula and not re.search(r"\d[,;\t]|[,;\t]\s?-?\d", code.rstrip("; \n")):
+            raise
+        raise table_error from None
+    if len(starts) == 1:
+        return reading
+    return replace(reading, notes=(*reading.notes, "the file's lines were read as one expression"))
