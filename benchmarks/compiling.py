@@ -9,7 +9,7 @@ import numpy as np
 
 import rnnir
 
-from publishing import Check, publish, short, table, verdict
+from publishing import Check, publish, short, table, timed, verdict
 
 
 def measure(strategy, degree, repeats):
@@ -23,6 +23,52 @@ def measure(strategy, degree, repeats):
         times.append(time.perf_counter() - start)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return min(times), peak / (1e9 if sys.platform == "darwin" else 1e6), size
+
+
+def box(names, lo):
+    return dict.fromkeys(names, (lo, 1))
+
+
+def product(count):
+    names = [f"x{index}" for index in range(count)]
+    return f"the product of {count} variables on [0, 1]", "*".join(names), box(names, 0)
+
+
+SMALL_JOBS = [
+    ("(xyz)^32 on [-1, 1]", "(x*y*z)^32", box("xyz", -1)),
+    ("(xyz)^96 on [-1, 1]", "(x*y*z)^96", box("xyz", -1)),
+    ("(xyz)^32 on [0, 1]", "(x*y*z)^32", box("xyz", 0)),
+    ("(xyz)^96 on [0, 1]", "(x*y*z)^96", box("xyz", 0)),
+    product(12),
+    product(17),
+]
+REFUSED_JOBS = [("x^1024 on [0, 0.001]", "x^1024", (0, 0.001)), ("(x+1)^2000", "(x+1)^2000", None)]
+
+
+def outcome(source, domain):
+    try:
+        return rnnir.compile(source, domain).hidden_size
+    except rnnir.InputError:
+        return "refused"
+
+
+def small_jobs():
+    """Sparse polynomials and refusals, each against a dense polynomial of degree 512."""
+    dense = measure("staged", 512, 2)[0]
+    rows, checks = [], []
+    for job in SMALL_JOBS + REFUSED_JOBS:
+        name, *arguments = job
+        result, seconds = min((timed(outcome, *arguments) for _ in range(2)), key=lambda r: r[1])
+        assert (result == "refused") == (job in REFUSED_JOBS), name
+        rows.append([name, result, short(seconds), short(seconds / dense)])
+        checks.append(Check(f"{name}: time over degree 512", seconds / dense, at_most=2))
+    text = (
+        "## Sparse polynomials and refusals\n\n`python benchmarks/compiling.py` takes the lesser "
+        "of two runs of `rnnir.compile`, beside a dense\npolynomial of degree 512, which took "
+        f"{short(dense)} s.\n\n"
+    )
+    publish("sparse", text + table(["polynomial", "neurons", "seconds", "over dense"], rows))
+    return checks
 
 
 def main():
@@ -41,6 +87,7 @@ def main():
             Check("paper: time at degree 2,000 over degree 200", growth, at_most=25),
             Check("paper: GB at degree 2,000", memory["paper", 2000], at_most=2),
             Check("degree 1,024: time of staged over paper", staged, at_most=10),
+            *small_jobs(),
         ]
     )
 

@@ -47,10 +47,15 @@ def form_range(form: Affine) -> Interval:
     return affine_range(form, lambda ref: UNIT if ref.is_input else _SQUARE_RANGE)
 
 
+class OverBudgetError(Exception):
+    """A circuit has grown so large that its plan cannot win."""
+
+
 class Circuit:
     """A plan under construction. Equal arguments share a squaring, and constant ones need none."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: int | None = None) -> None:
+        self._budget = budget
         self._squarings: dict[str, Squaring] = {}
         self._squares: dict[Affine, Affine] = {}
         self._chebyshev: dict[Affine, dict[int, Affine]] = {}
@@ -61,6 +66,8 @@ class Circuit:
         if z.terms[min(z.terms)] < 0:
             z = -z
         if z not in self._squares:
+            if len(self._squarings) == self._budget:
+                raise OverBudgetError
             name = f"square{len(self._squarings) + 1}"
             read = (self._squarings[ref.name].stage for ref in z.terms if not ref.is_input)
             self._squarings[name] = Squaring(z, stage=1 + max(read, default=0))

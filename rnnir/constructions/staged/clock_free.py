@@ -7,7 +7,7 @@ from rnnir.constructions.staged.circuit import Plan, form_range
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q
 from rnnir.ir.error_law import ErrorLaw, From
 from rnnir.ir.ranges import sum_range
-from rnnir.ir.rational import ONE, ZERO, magnitude_sum, power_of_two_above
+from rnnir.ir.rational import ONE, ZERO, magnitude_sum, power_of_two_above, to_fraction
 
 _GRID = 256
 
@@ -108,4 +108,4 @@ def _onto_grid(shift: Q) -> tuple[Q, Q]:
     if (shift * _GRID).denominator == 1:
         return ONE, ZERO
     scale = 1 - Q(1, _GRID)
-    return scale, Q(round(scale * shift * _GRID), _GRID) - scale * shift
+    return scale, Q(round(to_fraction(scale * shift * _GRID)), _GRID) - scale * shift

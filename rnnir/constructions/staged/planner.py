@@ -6,16 +6,17 @@ every digit, so they must show by their estimated noise that they do not.
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain, permutations
 from operator import itemgetter
 
-from rnnir.constructions.series import Series
+from rnnir.constructions.series import MAX_SERIES_TERMS, Series
 from rnnir.constructions.staged import recipes
-from rnnir.constructions.staged.circuit import Circuit, Plan
+from rnnir.constructions.staged.circuit import Circuit, OverBudgetError, Plan
 from rnnir.constructions.staged.noise import noise
 from rnnir.constructions.staged.recipes import Powers, Recipe, series_bound
-from rnnir.ir import Affine, Interval, Q
+from rnnir.ir import Affine, Interval, Polynomial, Q
 from rnnir.ir.bases import substitute_affine, to_chebyshev
 from rnnir.ir.rational import ONE, UNIT, ZERO, coarsened, magnitude_sum
 
@@ -30,13 +31,17 @@ _SEARCH_ALL_UP_TO = 64
 
 
 def best_plan(
-    targets: Sequence[Series], size: Callable[[Plan], int], ceiling: int | None, epsilon: Q
+    targets: Sequence[Series],
+    size: Callable[[Plan], int],
+    ceiling_for: Callable[[list[Polynomial]], int],
+    epsilon: Q,
 ) -> Plan:
     """The accurate plan of least size, and among those the one with the least noise.
 
-    To get under `ceiling`, a plan may give up as much as a quarter of the number type's digits.
+    In one variable, a plan may give up as much as a quarter of the number type's digits to get
+    under the ceiling for the targets in u.
     """
-    degree = max(target.chebyshev.degree for target in targets)
+    degree = max(series.target.degree for series in targets)
 
     def smallest(plans: Iterable[Plan]) -> Plan:
         listed = list(plans)
@@ -46,7 +51,7 @@ def best_plan(
             return tied[0]
         return min(tied, key=lambda plan: (max(noise(plan, degree)), plan.stages))
 
-    names = sorted({name for target in targets for name in target.chebyshev.variables})
+    names = sorted({name for series in targets for name in series.variables})
     monomial = smallest(_monomial_plans(targets))
     others: Iterable[Plan] = [monomial]
     if len(names) == 1:
@@ -56,8 +61,9 @@ def best_plan(
         others = chain(
             others, _quartic_plans(targets, name), _factored_plans(targets, name, smallest)
         )
-    else:
-        trusted = _nested_plan(targets, names, smallest)
+    else:  # a squaring takes two neurons or more
+        budget = size(monomial) // 2 if _needs_no_yardstick(targets) else None
+        trusted = _nested_plan(targets, names, smallest, budget) or monomial
     yardstick = noise(trusted, degree)
 
     def loss(plan: Plan) -> Q:
@@ -66,7 +72,9 @@ def best_plan(
 
     rivals = [(loss(plan), plan) for plan in others if size(plan) < size(trusted)]
     best = smallest([trusted, *(plan for lost, plan in rivals if lost <= _ALLOWED_LOSS)])
-    if ceiling is not None and size(best) > ceiling:
+    if len(targets[0].box) > 1:
+        return best
+    if size(best) > (ceiling := ceiling_for([series.monomials.polynomial for series in targets])):
         for lost, plan in sorted(rivals, key=itemgetter(0)):
             if size(plan) <= ceiling and lost**4 * epsilon <= 1:
                 return plan
@@ -75,12 +83,29 @@ def best_plan(
 
 def _is_clearly_best(monomial: Plan, targets: Sequence[Series]) -> bool:
     """No cancellation, and fewer squarings than the 2√n that n Chebyshev terms need."""
-    terms = max(len(target.chebyshev.terms) for target in targets)
-    return len(monomial.squarings) ** 2 <= 4 * terms and all(
-        magnitude_sum(target.monomial.terms.values())
-        <= _ALLOWED_LOSS * magnitude_sum(target.chebyshev.terms.values())
-        for target in targets
+    terms = max(
+        series.spread if series.sparse else sum(map(bool, series.chebyshev)) for series in targets
     )
+    return len(monomial.squarings) ** 2 <= 4 * terms and not any(map(_cancels, targets))
+
+
+def _needs_no_yardstick(targets: Sequence[Series]) -> bool:
+    """Whether the monomials may be trusted, so that a larger Chebyshev plan need not be built.
+
+    Powers of x/max|x| lose more than those of u, so they are compared wherever that can be done.
+    """
+    sparse = [series.sparse for series in targets if series.sparse]
+    is_vast = any(series.spread > MAX_SERIES_TERMS for series in targets)
+    is_centred = not any(form.bias for entry in sparse for form in entry.forms.values())
+    return bool(sparse) and (is_vast or is_centred) and not any(map(_cancels, targets))
+
+
+def _cancels(series: Series) -> bool:
+    """Whether the monomials add up to much more than the Chebyshev terms."""
+    if series.sparse and not series.sparse.cancels:
+        return False  # known without the expansion
+    monomials = series.sparse or series.monomials
+    return magnitude_sum(monomials.polynomial.terms.values()) > _ALLOWED_LOSS * series.norm
 
 
 def _recipes(degree: int) -> Iterator[Recipe]:
@@ -115,7 +140,7 @@ def _chebyshev_plans(targets: Sequence[Series], name: str, smallest: Chooser) ->
         u = circuit.chebyshev(stride, Affine.read(name, 0))
         return circuit.plan([recipe(circuit, c, u) for c in series])
 
-    dense = [target.chebyshev.dense() for target in targets]
+    dense = [target.chebyshev for target in targets]
     common = math.gcd(*(n for c in dense for n in range(len(c)) if c[n]))
     for stride in sorted({math.gcd(common, 2), common}):
         yield _search(partial(build, stride), [c[::stride] for c in dense], smallest)
@@ -123,15 +148,15 @@ def _chebyshev_plans(targets: Sequence[Series], name: str, smallest: Chooser) ->
 
 def _factored_plans(targets: Sequence[Series], name: str, smallest: Chooser) -> Iterator[Plan]:
     """p = p(0) + u^a·q(u^g), with q in the Chebyshev basis on the range of u^g."""
-    dense = [target.monomial.dense() for target in targets]
+    dense = [target.monomials.polynomial.dense() for target in targets]
 
     def range_of_power(g: int) -> Interval:
         return UNIT if g % 2 else Interval(ZERO, ONE)
 
     def build(a: int, g: int, balanced: bool, series: Coefficients, recipe: Recipe) -> Plan:
-        circuit, span = Circuit(), range_of_power(g)
+        circuit, span, u = Circuit(), range_of_power(g), Affine.read(name, 0)
         powers = Powers(circuit, balanced)
-        w, factor = (powers.power(name, g) - span.centre) / span.radius, powers.power(name, a)
+        w, factor = (powers.power(u, g) - span.centre) / span.radius, powers.power(u, a)
         products = (circuit.product(recipe(circuit, q, w), series_bound(q), factor) for q in series)
         return circuit.plan([c[0] + rest for c, rest in zip(dense, products, strict=True)])
 
@@ -151,25 +176,34 @@ def _monomial_plans(targets: Sequence[Series]) -> Iterator[Plan]:
     for balanced in (False, True):
         circuit = Circuit()
         powers = Powers(circuit, balanced)
-        yield circuit.plan([powers.polynomial(target.monomial) for target in targets])
+        yield circuit.plan([powers.polynomial(t.sparse or t.monomials) for t in targets])
 
 
 def _quartic_plans(targets: Sequence[Series], name: str) -> Iterator[Plan]:
-    if max(target.chebyshev.degree for target in targets) == 4:
+    if max(series.target.degree for series in targets) == 4:
         circuit, u = Circuit(), Affine.read(name, 0)
-        series = (target.chebyshev.dense() for target in targets)
+        series = (target.chebyshev for target in targets)
         yield circuit.plan([recipes.completed_square(circuit, c, u) for c in series])
 
 
-def _nested_plan(targets: Sequence[Series], names: Sequence[str], smallest: Chooser) -> Plan:
-    """First choose the order of the variables, then the recipe for each single variable."""
+def _nested_plan(
+    targets: Sequence[Series], names: Sequence[str], smallest: Chooser, budget: int | None
+) -> Plan | None:
+    """First choose the order of the variables, then the recipe for each single variable.
 
-    def plan(order: Sequence[str], recipe: Recipe) -> Plan:
-        circuit = Circuit()
-        return circuit.plan([recipes.nested(circuit, t.chebyshev, order, recipe) for t in targets])
+    None if every such plan has more squarings than the budget.
+    """
+
+    def plans(order: Sequence[str], choices: Iterable[Recipe]) -> Iterator[Plan]:
+        for recipe in choices:
+            with suppress(OverBudgetError):
+                circuit = Circuit(budget)
+                yield circuit.plan([recipes.nested(circuit, t, order, recipe) for t in targets])
 
     orders = list(permutations(names)) if len(names) <= 4 else [tuple(names), tuple(names[::-1])]
-    plans = [plan(order, Circuit.series) for order in orders]
-    order = orders[plans.index(smallest(plans))]
-    degree = max((n for t in targets for term in t.chebyshev.terms for _, n in term), default=0)
-    return smallest(plan(order, recipe) for recipe in _recipes(degree))
+    drafts = [(plan, order) for order in orders for plan in plans(order, [Circuit.series])]
+    best = smallest(plan for plan, _ in drafts) if drafts else None
+    order = next((order for plan, order in drafts if plan == best), orders[0])
+    degree = max((n for t in targets for term in t.target.terms for _, n in term), default=0)
+    finished = list(plans(order, _recipes(degree)))
+    return smallest(finished) if finished else None

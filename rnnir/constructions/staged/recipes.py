@@ -8,9 +8,9 @@ from functools import reduce
 
 from scipy.fft import dct
 
-from rnnir.constructions.series import split_by
+from rnnir.constructions.series import Monomials, Series
 from rnnir.constructions.staged.circuit import Circuit
-from rnnir.ir import Affine, Polynomial, Q
+from rnnir.ir import Affine, Q
 from rnnir.ir.bases import convolve, from_chebyshev, over_one_denominator, trimmed
 from rnnir.ir.rational import ONE, ZERO, magnitude_sum, power_of_two_above
 
@@ -63,21 +63,27 @@ def completed_square(circuit: Circuit, c: Sequence[Q], u: Affine) -> Affine:
     return top + (a[2] - a[4] * h**2) * u2 + a[1] * u + a[0]
 
 
-def nested(circuit: Circuit, series: Polynomial, order: Sequence[str], recipe: Recipe) -> Affine:
+def nested(circuit: Circuit, target: Series, order: Sequence[str], recipe: Recipe) -> Affine:
     """Several variables: Σ q_n·T_n(u) for the first variable u, and the same for each q_n."""
-    used = series.variables
-    name = next((name for name in order if name in used), None)
-    if name is None:
-        return Affine.of(series.dense()[0])
-    u, cofactors = Affine.read(name, 0), split_by(name, series)
-    alone, products = [ZERO] * (max(cofactors) + 1), []
-    for n, q in cofactors.items():
-        if q.degree == 0:
-            alone[n] = q.dense()[0]
-        else:
-            inner, bound = nested(circuit, q, order, recipe), magnitude_sum(q.terms.values())
-            products.append(circuit.product(inner, bound, circuit.chebyshev(n, u)))
-    return Affine.sum([recipe(circuit, alone, u), *products])
+    known: dict[Series, Affine] = {}
+
+    def multiple(scale: Q, series: Series) -> Affine:
+        if series in known:
+            return scale * known[series]
+        name = next(name for name in order if name in series.variables)
+        u, cofactors = Affine.read(name, 0), series.cofactors(name)
+        alone, products = [ZERO] * (max(cofactors) + 1), []
+        for n, (factor, q) in cofactors.items():
+            if q.variables:
+                inner, bound = multiple(scale * factor, q), abs(scale * factor) * q.norm
+                products.append(circuit.product(inner, bound, circuit.chebyshev(n, u)))
+            else:
+                alone[n] = scale * factor
+        form = Affine.sum([recipe(circuit, alone, u), *products])
+        known[series] = form / scale
+        return form
+
+    return multiple(ONE, target) if target.variables else Affine.of(target.chebyshev[0])
 
 
 class Powers:
@@ -88,27 +94,28 @@ class Powers:
 
     def __init__(self, circuit: Circuit, balanced: bool) -> None:
         self._circuit, self._balanced = circuit, balanced
-        self._known: dict[tuple[str, int], Affine] = {}
+        self._known: dict[tuple[Affine, int], Affine] = {}
 
-    def power(self, name: str, n: int) -> Affine:
+    def power(self, u: Affine, n: int) -> Affine:
         if n <= 1:
-            return Affine.read(name, 0) if n else Affine.of(1)
-        if (name, n) not in self._known:
-            circuit, low = self._circuit, self.power(name, n // 2)
+            return u if n else Affine.of(1)
+        if (u, n) not in self._known:
+            circuit, low = self._circuit, self.power(u, n // 2)
             if n % 2 == 0:
                 form = circuit.square(low)
             elif self._balanced:
-                form = circuit.neighbours(low, self.power(name, n // 2 + 1))
+                form = circuit.neighbours(low, self.power(u, n // 2 + 1))
             else:
-                form = circuit.product(circuit.square(low), ONE, self.power(name, 1))
-            self._known[name, n] = form
-        return self._known[name, n]
+                form = circuit.product(circuit.square(low), ONE, u)
+            self._known[u, n] = form
+        return self._known[u, n]
 
-    def polynomial(self, polynomial: Polynomial) -> Affine:
+    def polynomial(self, monomials: Monomials) -> Affine:
         def times(form: Affine, factor: tuple[str, int]) -> Affine:
-            return self._circuit.product(form, ONE, self.power(*factor))
+            name, n = factor
+            return self._circuit.product(form, ONE, self.power(monomials.forms[name], n))
 
-        terms = sorted(polynomial.terms.items())
+        terms = sorted(monomials.polynomial.terms.items())
         return Affine.combine((c, reduce(times, term, Affine.of(1))) for term, c in terms)
 
 

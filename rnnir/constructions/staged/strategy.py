@@ -11,9 +11,8 @@ from rnnir.ir import Graph
 
 def build(problem: Problem) -> Graph:
     box = dict(zip(problem.names, problem.box, strict=True))
-    series = [Series.of(target, box) for target in problem.targets]
-    ceiling = powers.least_size([entry.monomial for entry in series]) if len(box) == 1 else None
-    plan = best_plan(series, _size, ceiling, problem.number.epsilon)
+    series = [Series(target, box) for target in problem.targets]
+    plan = best_plan(series, _size, powers.least_size, problem.number.epsilon)
 
     realise = clock_free.quadratic if plan.stages <= 1 else scheduler.schedule
     graphs = [clock_free.linear(problem)] if problem.degree <= 1 else []
