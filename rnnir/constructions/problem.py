@@ -1,17 +1,21 @@
 """What a strategy is asked to build."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from rnnir.ir import Affine, Input, Interval, Polynomial, Q, input_name
-from rnnir.ir.bases import substitute_affine
+from rnnir.ir.bases import substitute_affine, to_chebyshev
 from rnnir.ir.number_types import NumberType
+from rnnir.ir.piecewise import PiecewisePolynomial, Target
+from rnnir.ir.rational import total
 
 
 @dataclass(frozen=True)
 class Problem:
-    """One target for each output. Their variables are the inputs' names: `$0`, `$1` and so on."""
+    """One function for each output. Their variables are the inputs' names: `$0`, `$1` and so on."""
 
-    targets: tuple[Polynomial, ...]
+    functions: tuple[Target, ...]
     labels: tuple[str, ...]
     box: tuple[Interval, ...]
     number: NumberType
@@ -28,12 +32,32 @@ class Problem:
 
     @property
     def degree(self) -> int:
-        return max(target.degree for target in self.targets)
+        return max(function.degree for function in self.functions)
+
+    @property
+    def has_pieces(self) -> bool:
+        return any(isinstance(function, PiecewisePolynomial) for function in self.functions)
+
+    @property
+    def targets(self) -> tuple[Polynomial, ...]:
+        """The functions, for a strategy that takes no pieces."""
+        assert not self.has_pieces
+        return cast(tuple[Polynomial, ...], self.functions)
 
 
 def on_unit_interval(target: Polynomial, domain: Interval) -> list[Q]:
     """The coefficients in u ∈ [-1, 1], where x = centre + radius·u."""
     return substitute_affine(target.dense(), domain.radius, domain.centre)
+
+
+def chebyshev_series(target: Polynomial, domain: Interval) -> list[Q]:
+    """The coefficients of T_0(u) to T_N(u)."""
+    return to_chebyshev(on_unit_interval(target, domain))
+
+
+def steepness(series: Sequence[Q]) -> Q:
+    """A bound on a Chebyshev series' slope in u, by Markov's inequality: |T_n'| ≤ n²."""
+    return total(n**2 * abs(c) for n, c in enumerate(series))
 
 
 def unit_pulse(x: Affine, domain: Interval, first: Affine) -> Affine:

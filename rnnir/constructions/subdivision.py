@@ -33,7 +33,7 @@ def build(problem: Problem) -> Graph:
     if len(problem.targets) == 1:
         return _subdivide(problem)
     parts = [
-        (f"y{number}/", build(replace(problem, targets=(target,))))
+        (f"y{number}/", build(replace(problem, functions=(target,))))
         for number, target in enumerate(problem.targets)
     ]
     shared = map_input(parallel(parts), selection([0] * len(parts)), problem.box)

@@ -1,0 +1,215 @@
+"""The fold strategy: a bit a step from ⌈3N/2⌉ + 7 neurons, and two more for each of several pieces.
+
+The state is p's Chebyshev coefficients on the cell that holds x. Each step folds the cell in half,
+z' = 2|z| - 1, which flips the odd coefficients where z < 0 and then applies one fixed matrix. What
+is left in the end is the constant term. docs/constructions.md has the proof.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from rnnir.constructions.fold_bounds import DEPTH, coefficient_bounds, halving
+from rnnir.constructions.problem import Problem, chebyshev_series, steepness, unit_pulse
+from rnnir.constructions.staged import strategy as staged
+from rnnir.ir import Affine, Builder, Contract, Graph, InputError, Interval, Polynomial, Promise, Q
+from rnnir.ir.error_law import ErrorLaw
+from rnnir.ir.errors import require_integer
+from rnnir.ir.piecewise import PiecewisePolynomial, Target
+from rnnir.ir.rational import ZERO, coarsened, magnitude_sum, power_of_two_above, total
+
+MAX_PIECES = 2000
+GAINS = {"float64": Q(2) ** 200, "float32": Q(2) ** 60}
+"""G, which stands in for a sign: relu(1 - G·relu(-z)) is 0 or 1 unless z is within 1/G of 0."""
+
+
+def size(degree: int, pieces: int = 1) -> int:
+    """The number of neurons that folding takes for one output."""
+    return (3 * degree + 1) // 2 + 7 + (2 * pieces if pieces > 1 else 0)
+
+
+def build(problem: Problem) -> Graph:
+    if problem.degree <= 2 and not problem.has_pieces:
+        return staged.build(problem)
+    layout = _Layout.of(problem)
+    expansions = [_Expansion.of(function, layout) for function in problem.functions]
+    promises = tuple(expansion.promise(layout) for expansion in expansions)
+
+    builder = Builder(problem.inputs)
+    folding = _add_folding(builder, layout)
+    outputs = [
+        _add_output(builder, f"y{number}", folding, expansion, promise.span.radius)
+        for number, (expansion, promise) in enumerate(zip(expansions, promises, strict=True))
+    ]
+    return builder.finish(outputs, Contract(promises, state=Q(2)))
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """The pieces, cut wherever any output has a breakpoint. z rises on the last, and zigzags.
+
+    The ramps of the first `pivot` pieces rise to the left, and the others to the right. That keeps
+    a narrow piece's steep ramp short, but a jump needs the first kind to belong to its right side.
+    """
+
+    pieces: Sequence[Interval]
+    pivot: int
+    S: Q
+    G: Q
+
+    @staticmethod
+    def of(problem: Problem) -> "_Layout":
+        (domain,) = problem.box
+        cut = [f for f in problem.functions if isinstance(f, PiecewisePolynomial)]
+        ends = sorted({domain.lo, domain.hi}.union(*(f.breakpoints for f in cut)))
+        require_integer("the fold strategy's number of pieces", len(ends) - 1, 1, MAX_PIECES)
+        pieces = [Interval(*pair) for pair in pairwise(ends)]
+        last_jump = max((x for f in cut for x in f.jumps), default=domain.lo)
+        pivot = sum(piece.centre <= domain.centre or piece.lo <= last_jump for piece in pieces)
+        S, G = power_of_two_above(2 * domain.radius), GAINS[problem.number.name]
+        for piece in pieces:
+            if piece.radius < S / G:
+                raise InputError(
+                    f"in {problem.number}, the piece {piece} is too narrow for the domain "
+                    f"{domain}: join it to a neighbour"
+                )
+        return _Layout(pieces, pivot, S, G)
+
+    @property
+    def gap(self) -> Q:
+        """This far up a breakpoint's ramp, its two sides are blended."""
+        return self.S / self.G
+
+    @property
+    def directions(self) -> list[int]:
+        return [(-1) ** later for later in reversed(range(len(self.pieces)))]
+
+
+@dataclass(frozen=True)
+class _Expansion:
+    """One output: on each piece its Chebyshev series in z, less the constant `middle`."""
+
+    function: Target
+    middle: Q
+    series: Sequence[Sequence[Q]]
+    beta: dict[int, Q]
+    height: Q
+
+    @staticmethod
+    def of(function: Target, layout: _Layout) -> "_Expansion":
+        series = []
+        for piece, direction in zip(layout.pieces, layout.directions, strict=True):
+            p = function if isinstance(function, Polynomial) else function.piece_at(piece.lo)
+            c = [direction**k * c_k for k, c_k in enumerate(chebyshev_series(p, piece))]
+            series.append(c + [ZERO] * (function.degree + 1 - len(c)))
+        middle = (min(c[0] for c in series) + max(c[0] for c in series)) / 2
+        series = [[c[0] - middle, *c[1:]] for c in series]
+        bounds = coefficient_bounds(series) if any(map(any, series)) else ({}, ZERO)
+        return _Expansion(function, middle, series, *bounds)
+
+    def promise(self, layout: _Layout) -> Promise:
+        """In the gap left of a jump, the limit is the linear blend of the two sides."""
+        pieces, slopes = layout.pieces, [steepness(c) for c in self.series]
+        jumps, blurs = [ZERO], [ZERO]
+        for j, z in enumerate(layout.directions[:-1]):
+            sides = zip(self.series[j], self.series[j + 1], strict=True)
+            jumps.append(abs(total((a - b) * z**k for k, (a, b) in enumerate(sides))))
+            radius = min(pieces[j].radius, pieces[j + 1].radius)
+            blurs.append((slopes[j] + slopes[j + 1]) * layout.gap / (4 * radius))
+        unsure = 8 * total(k * bound for k, bound in self.beta.items() if k % 2) / layout.G
+        rest = total(self.beta.values())
+        law = ErrorLaw.halving(rest, 1 if len(pieces) == 1 else 2, coarsened(unsure + max(blurs)))
+
+        deep = max(map(magnitude_sum, self.series)) + rest / 2**DEPTH + unsure
+        span = Interval.point(self.middle) + Interval.symmetric(max(self.height, coarsened(deep)))
+        slope = max(s / piece.radius for s, piece in zip(slopes, pieces, strict=True))
+        target = self.function
+        if isinstance(target, PiecewisePolynomial):
+            target = replace(target, gap=layout.gap if any(jumps) else ZERO)
+        return Promise(span, law, coarsened(slope + max(jumps) / layout.gap), target)
+
+
+@dataclass(frozen=True)
+class _Folding:
+    """What all outputs share. At level n, `tau` is 2^-n, and so is `gate` unless z_n < 0.
+
+    `past[j]` pulses at level 0 if x has reached piece j, and `waiting` is 1 up to that step.
+    """
+
+    past: Sequence[Affine]
+    waiting: Affine
+    tau: Affine
+    gate: Affine
+    keep: Affine
+
+
+def _add_folding(builder: Builder, layout: _Layout) -> _Folding:
+    one, start, tau = builder.block("clock", "clock", "one start tau")
+    first = 1 - one
+    one.update(1)
+    start.update(first)
+    past: Sequence[Affine] = [start]
+    waiting: Affine = start
+    if len(layout.pieces) == 1:
+        tau.update(tau / 2 + first)
+        z = unit_pulse(builder.inputs[0], layout.pieces[0], first)
+    else:
+        tau.update(tau / 2 + start)
+        z, past = _add_pieces(builder, layout, first, start)
+        waiting = start + past[0]
+
+    pos, neg, keep = builder.block("fold", "fold", "pos neg keep")
+    w = z + pos + neg - tau / 2  # 2^-n·z_n
+    gate = tau - layout.G * neg
+    pos.update(w)
+    neg.update(-w)
+    keep.update(gate)
+    return _Folding(past, waiting, tau, gate, keep)
+
+
+def _add_pieces(
+    builder: Builder, layout: _Layout, first: Affine, start: Affine
+) -> tuple[Affine, Sequence[Affine]]:
+    """The zigzag z_0, as a sum of ramps that start at the breakpoints, and the pulses `past`."""
+    (x,), K, P, S = builder.inputs, len(layout.pieces), layout.pivot, layout.S
+    ramps = builder.block("pieces/ramps", "ramp", (f"ramp{j}" for j in range(K)))
+    begun, *gates = builder.block("pieces/choice", "gate", (f"gate{j}" for j in range(K)))
+    for j, (piece, ramp) in enumerate(zip(layout.pieces, ramps, strict=True)):
+        ramp.update((piece.hi * first - x if j < P else x - piece.lo * first) / S)
+    begun.update(start)
+    past: list[Affine] = [begun]
+    for j, gate in enumerate(gates, 1):
+        gate.update(start - layout.G * ramps[j - 1 if j < P else j])
+        past.append(gate if j < P else begun - gate)
+
+    slopes = [d / piece.radius for d, piece in zip(layout.directions, layout.pieces, strict=True)]
+    bends = [S * (b - a) for a, b in pairwise([*slopes[:P], ZERO, *slopes[P:]])]
+    return layout.directions[P - 1] * start + Affine.combine(zip(bends, ramps, strict=True)), past
+
+
+def _add_output(builder: Builder, name: str, shared: _Folding, p: _Expansion, reach: Q) -> Affine:
+    """Coefficient k is stored as c_k = coefficient/β_k + 2^-n, which is never negative."""
+    if not reach:
+        return Affine.of(p.middle)
+    beta, odd = p.beta, [k for k in p.beta if k % 2]
+    cells = builder.block(f"{name}/series", "cell", (f"c{k}" for k in beta))
+    gated = builder.block(f"{name}/odd", "gate", (f"kept{k}" for k in odd))
+    c, kept = dict(zip(beta, cells, strict=True)), dict(zip(odd, gated, strict=True))
+    (running,) = builder.block(f"{name}/output", "sum", "sum")
+
+    old = 2 * (shared.tau - shared.past[0])
+    seen = {k: beta[k] * (c[k] - old) for k in beta}
+    seen |= {k: 2 * beta[k] * (kept[k] - shared.keep) - seen[k] for k in odd}
+    new = []
+    for k, row in enumerate(halving(len(beta))):
+        changes = (b - a for a, b in pairwise([ZERO, *(piece[k] for piece in p.series)]))
+        chosen = Affine.combine(zip(changes, shared.past, strict=True))
+        new.append(chosen + Affine.combine((row[j], seen[j]) for j in beta))
+
+    for k in beta:
+        c[k].update(new[k] / beta[k] + shared.tau)
+    for k in odd:
+        kept[k].update(new[k] / beta[k] + shared.gate)
+    C = power_of_two_above(reach)
+    running.update(running + new[0] / C + shared.past[0])
+    return C * (running + shared.waiting - 1) + p.middle
