@@ -1,14 +1,12 @@
 """The record that an audit gives, for either family of networks."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
-from rich.console import Group, RenderableType
-from rich.text import Text
-
 from rnnir.ir import PassRecord
-from rnnir.support.text_tables import as_text, table
+from rnnir.support.text_tables import Grid, Tabular
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Bound:
 
 
 @dataclass(frozen=True)
-class Audit(ABC):
+class Audit(Tabular):
     """A network's sizes against its bounds. A pass's `before` and `after` count neurons."""
 
     measure: ClassVar[str]
@@ -53,17 +51,14 @@ class Audit(ABC):
         }
 
     @abstractmethod
-    def _sizes(self) -> list[RenderableType]:
+    def _sizes(self) -> Sequence[str | Grid]:
         """The lines and tables that come before the bounds."""
 
-    def __rich__(self) -> RenderableType:
-        parts = self._sizes()
-        if self.bounds:
-            rows = [(bound.name, bound.limit, bound.size, bound.verdict) for bound in self.bounds]
-            parts.append(table(["bound", "limit", self.measure, ""], rows))
-        if self.note:
-            parts.append(Text(self.note))
-        return Group(*[piece for part in parts for piece in ("", part)][1:])
+    def remarks(self) -> list[str]:
+        """The sentences that come after the bounds."""
+        return [self.note] if self.note else []
 
-    def __str__(self) -> str:
-        return as_text(self)
+    def sections(self) -> list[str | Grid]:
+        rows = [(bound.name, bound.limit, bound.size, bound.verdict) for bound in self.bounds]
+        bounds = [Grid(["bound", "limit", self.measure, ""], rows)] if rows else []
+        return [*self._sizes(), *bounds, *self.remarks()]

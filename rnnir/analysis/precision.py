@@ -1,27 +1,44 @@
 """A network in one floating-point type: whether it fits, how long to run, and what it loses."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from rnnir.analysis import measure
+from rnnir.analysis.describing import rounded_up
 from rnnir.backends.arrays import SparseWeights, to_csr
 from rnnir.backends.run import exact
+from rnnir.backends.run.costs import Costs
 from rnnir.backends.run.simulator import Simulator
 from rnnir.frontend.objects import values
-from rnnir.ir import Contract, Graph, InputError
+from rnnir.ir import Contract, Graph, InputError, Q
 from rnnir.ir.clocks import find_clocks
 from rnnir.ir.error_law import next_tick
-from rnnir.ir.number_types import NumberType
-from rnnir.ir.rational import ONE, float_above, show
+from rnnir.ir.number_types import FLOAT64, NumberType
+from rnnir.ir.rational import ONE, UNIT, float_above, show, to_float
 from rnnir.support.array_types import Floats
 
 _FEWEST_FLOATS = 32
 """A domain must span this many floats, or rounding the input alone would leave it."""
 _QUICK_SAMPLES = 16
 _FEWEST_DIGITS = 3
+_MOST_OUTPUTS = 2**23
+_MOST_DEGREE_SQUARED = 2**29
+"""The cost of one exact value grows with the square of the degree."""
+_CSR_SECONDS = 3
+"""Sampling that would take the CSR backend longer, by its estimate, runs in native code."""
+
+MARGIN = 4
+"""A tolerance must be this many times the sampled floor."""
+
+
+class _Survey(NamedTuple):
+    error: float
+    height: float
 
 
 def contract_of(graph: Graph) -> Contract:
@@ -58,7 +75,8 @@ class Lowered:
         for promise in contract.promises:
             size = (promise.range_on(box) or promise.span).magnitude
             alone = replace(contract, promises=(promise,))
-            steps = max(steps, alone.steps_for(self.number.epsilon * size, box))
+            goal = max(self.number.epsilon * size, 2 * getattr(alone.laws[0], "residual", 0))
+            steps = max(steps, alone.steps_for(goal, box))
         return next_tick(steps) if contract.ticks_only else steps
 
     @property
@@ -71,17 +89,36 @@ class Lowered:
 
     @cached_property
     def floor(self) -> float:
-        """The largest sampled error after the useful steps."""
-        count = min(max(2**20 // (len(self.graph.neurons) + 1), 64), 1024)
-        errors, _ = self._sample(count if measure.targets_of(self.graph) else _QUICK_SAMPLES)
-        return float(errors.max())
+        """The largest sampled error from the useful steps on, the rounding of x included."""
+        return self._survey.error
+
+    @cached_property
+    def least_tolerance(self) -> float:
+        """The floor with a margin for the points that were not sampled."""
+        survey = self._survey
+        last_place = float(self.number.epsilon) * survey.height
+        return MARGIN * max(survey.error, last_place) + self._input_rounding
+
+    def steps_for(self, tolerance: Q) -> int:
+        """When the proved bound and the rounding together first meet the tolerance."""
+        if tolerance < self.least_tolerance:
+            raise InputError(
+                f"the tolerance {show(tolerance)} is below {rounded_up(self.least_tolerance)}, the "
+                f"least that {self.number} can promise here: that is a margin over this network's "
+                f"sampled rounding floor of {self.floor:.2g}. The exact backend has no floor"
+            )
+        room, contract = tolerance - Q(self.least_tolerance), contract_of(self.graph)
+        if room <= error_bound(self.graph, self.useful_steps):  # the floor includes that much
+            return self.useful_steps
+        return contract.steps_for(room, self.graph.domain)
 
     def warn_once_if_inaccurate(self, stacklevel: int) -> None:
         """Run a few points, and warn if some output has lost nearly all its digits."""
         if self._checked or not measure.targets_of(self.graph):
             return
         self._checked = True
-        errors, heights = self._sample(_QUICK_SAMPLES)
+        x = measure.sample_points(self.graph, _QUICK_SAMPLES, self.number)
+        errors, heights = self._errors(x, [self.useful_steps])
         if not np.any(lost := errors > heights / 10**_FEWEST_DIGITS):
             return
         if any(not clock.repaired for clock in find_clocks(self.graph)):
@@ -94,17 +131,56 @@ class Lowered:
             stacklevel=stacklevel + 1,
         )
 
-    def _sample(self, count: int) -> tuple[Floats, Floats]:
-        """Each output's largest error and largest true magnitude, by the CSR backend."""
-        graph, steps = self.graph, self.useful_steps
-        x = measure.sample_points(graph, count, self.number)
-        y = self.simulator.final(x, steps, "csr")
+    @cached_property
+    def _survey(self) -> _Survey:
+        """Points that are not rounded yet, read up to four times as late as usual."""
+        graph, first = self.graph, self.useful_steps
+        times = range(first, 4 * first + 16)
+        if contract_of(graph).ticks_only:
+            return self._survey_at(sorted({*map(next_tick, times[:: len(times) // 4])}))
+        return self._survey_at(times)
+
+    def _survey_at(self, times: Sequence[int]) -> _Survey:
+        graph = self.graph
+        count = min(max(2**20 // (len(graph.neurons) + 1), 64), 1024)
+        count = min(count, _MOST_OUTPUTS // ((times[-1] + 1) * len(graph.outputs)))
+        if targets := measure.targets_of(graph):
+            count = min(count, _MOST_DEGREE_SQUARED // (max(p.degree for p in targets) + 1) ** 2)
+        count = max(count if targets else 0, _QUICK_SAMPLES)
+        x = measure.sample_points(graph, count, FLOAT64)
+        errors, heights = self._errors(x, times)
+        return _Survey(float(errors.max()), float(heights.max()))
+
+    @cached_property
+    def _input_rounding(self) -> float:
+        """How far the limit moves when x is rounded, as a decimal such as 0.1 must be."""
+        graph, half = self.graph, self.number.epsilon / 2
+        if not (targets := measure.targets_of(graph)):
+            reach = max((side or UNIT).magnitude for side in graph.domain)
+            return to_float(half * reach * max(p.lipschitz for p in contract_of(graph).promises))
+        x = values.as_array(measure.sample_points(graph, 4 * _QUICK_SAMPLES, FLOAT64), exact=True)
+        wanted, moved = measure.exact_values(graph, targets, x), 0
+        for column, side in enumerate(graph.domain):
+            near = x.copy()
+            inwards = np.where(x[:, column] < (side or UNIT).centre, half, -half)
+            near[:, column] += inwards * abs(x[:, column])
+            moved = moved + abs(measure.exact_values(graph, targets, near) - wanted)
+        return 2 * to_float(np.max(moved))
+
+    def _errors(self, x: Floats, times: Sequence[int]) -> tuple[Floats, Floats]:
+        """Each output's largest error at these points and times, and its largest true magnitude."""
+        graph = self.graph
+        tokens = np.zeros((len(x), times[-1] + 1, x.shape[1]), self.number.name)
+        tokens[:, 0] = x
+        slow = Costs(self.weights).running("csr", *tokens.shape[:2]) > _CSR_SECONDS
+        y = self.simulator.run(tokens, "native" if slow else "csr")[:, times]
         if targets := measure.targets_of(graph):
             wanted = measure.exact_values(graph, targets, x)
         else:
-            wanted = exact.final(graph, values.as_array(x, exact=True), steps)
-        errors, heights = (measure.errors(outputs, wanted) for outputs in (y, np.zeros_like(y)))
-        return errors.max(axis=0), heights.max(axis=0)
+            wanted = exact.final(graph, values.as_array(x, exact=True), times[0])
+        extremes = np.stack([y.min(axis=1), y.max(axis=1), np.zeros_like(y[:, 0])])
+        errors = measure.errors(extremes, wanted).max(axis=1)
+        return errors[:2].max(axis=0), errors[2]
 
 
 def _require_fit(graph: Graph, number: NumberType) -> None:

@@ -60,18 +60,18 @@ def approximate(
 
 
 def _finish(net: rnnir.Network, output: Path | None) -> None:
-    from rnnir.analysis.describing import rounded_up
+    from rnnir.analysis.describing import caveats, rounded_up
 
     with progress.task("measuring the rounding floor"):
         steps, floor = net.default_steps(), net.rounding_floor()
     built = net.pass_records[0].before if net.pass_records else net.hidden_size
     before = f" ({built} before the passes)" if built != net.hidden_size else ""
     facts = {
-        "strategy": net.strategy,
+        "strategy": f"{net.strategy}{', the smallest' if net.graph.attribute('chosen_by') else ''}",
         "neurons": f"{net.hidden_size}{before}",
         "non-zeros": net.nonzeros,
         "steps": steps,
-        "error bound": f"{rounded_up(net.error_bound(steps))} (proved, in exact arithmetic)",
+        "error bound": f"{rounded_up(net.error_bound(steps))} (proved by the construction, in exact arithmetic)",
         "rounding floor": f"{floor:.2g} (sampled, in {net.dtype})",
     }
     if net.fit_error is not None:
@@ -79,6 +79,8 @@ def _finish(net: rnnir.Network, output: Path | None) -> None:
     write_network(net, output)
     print(*terminal.echo_of(net), sep="\n")
     print(*(f"{name:<16}{value}" for name, value in facts.items()), sep="\n")
+    for line in caveats(net.graph):
+        print(line)
 
 
 def write_network(net: BaseNetwork, output: Path | None) -> None:

@@ -27,3 +27,4 @@ def option(metavar: str, help: str) -> Any:
 NET = argument("NET", "A saved network, or a polynomial: an expression or a coefficient file.")
 Net = Annotated[str, NET]
 AsJson = Annotated[bool, switch("--json", "Print JSON, not a table.")]
+AsLatex = Annotated[bool, switch("--latex", "Print LaTeX tables.")]

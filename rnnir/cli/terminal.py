@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from rnnir.ir import InputError
 from rnnir.support.progress import Advance
 
 if TYPE_CHECKING:
@@ -30,10 +31,14 @@ def show(renderable: RenderableType) -> None:
     Console(width=None if sys.stdout.isatty() else 100).print(renderable)
 
 
-def present(record: Any, as_json: bool) -> None:
-    """Print a record that has `to_dict` and a table."""
+def present(record: Any, as_json: bool, as_latex: bool = False) -> None:
+    """Print a record that shows as tables, and that has `to_dict` or lists records which do."""
+    if as_json and as_latex:
+        raise InputError("give either --json or --latex, not both")
     if as_json:
-        print(json.dumps(record.to_dict(), indent=2))
+        print(json.dumps(record, indent=2, default=lambda entry: entry.to_dict()))
+    elif as_latex:
+        print(record.to_latex(), end="")
     else:
         show(record)
 

@@ -1,10 +1,12 @@
 """A single-layer ReLU RNN: run it, bound its error, and take its weights."""
 
 import copy
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rnnir.analysis import describing
@@ -20,7 +22,6 @@ from rnnir.ir import Graph, Input, InputError, PassRecord, Q
 from rnnir.ir.errors import require_choice, require_integer
 from rnnir.ir.number_types import NumberType, number_type
 from rnnir.ir.piecewise import Target
-from rnnir.ir.rational import show
 from rnnir.network.common import BaseNetwork
 from rnnir.support.array_types import Floats
 from rnnir.support.files import PathLike
@@ -165,23 +166,25 @@ class Network(BaseNetwork):
                 f"not {tokens.shape}"
             )
         values.require_in_domain(tokens, [Input(label) for label in self.variables])
+        _warn_unless_assumed(self.graph, tokens)
         if backend == "exact":
             return exact.run(self.graph, tokens)
         return floats.simulator.run(tokens, backend, threads)
 
-    def error_bound(self, t: int) -> float:
+    def error_bound(self, t: Any) -> Any:
         """A proved bound on the error in exact arithmetic, over the whole domain, from step t on.
 
+        An array of steps gives an array.
         A composition that is not held answers only at the ticks 2^k - 2. There the bound covers
         this and all later ticks; at any other t it is just the width of the output's range.
         """
-        return error_bound(self.graph, require_integer("t", t, 0))
+        steps = np.asarray(t, object)
+        bounds = [error_bound(self.graph, require_integer("t", step, 0)) for step in steps.flat]
+        return np.reshape(bounds, steps.shape) if steps.ndim else bounds[0]
 
     def steps_for(self, tol: Any) -> int:
         """The first step at which `error_bound` meets the tolerance."""
-        return contract_of(self.graph).steps_for(
-            read_positive("the tolerance", tol), self.graph.domain
-        )
+        return contract_of(self.graph).steps_for(_tolerance(tol), self.graph.domain)
 
     def default_steps(self, dtype: DTypeLike | None = None) -> int:
         """How long `net(x)` runs: until the proved bound is below the number type's rounding."""
@@ -190,7 +193,7 @@ class Network(BaseNetwork):
     def rounding_floor(self, dtype: DTypeLike | None = None) -> float:
         """The largest absolute error of `net(x)` against exact values. Sampled, not proved.
 
-        It is measured with the CSR backend, which runs the exported arrays as they stand.
+        It counts the rounding of a float64 x to the number type, and covers later steps too.
         """
         return self._lowered(dtype).floor
 
@@ -213,10 +216,10 @@ class Network(BaseNetwork):
 
     def report(self, path: PathLike) -> None:
         """Write one offline HTML page about the network."""
-        from rnnir.analysis.size_audit import audit_size  # these two would slow every start
+        from rnnir.analysis.size_audit import audit_with_runs  # these two would slow every start
         from rnnir.reporting import report
 
-        report(self._lowered(), audit_size(self.graph, self.pass_records), path)
+        report(self._lowered(), audit_with_runs(self._lowered(), self.pass_records), path)
 
     def __repr__(self) -> str:
         origin = f"{self.strategy} " if self.strategy else ""
@@ -255,16 +258,29 @@ class Network(BaseNetwork):
             if not exactly:
                 floats.warn_once_if_inaccurate(stacklevel=3)
             return floats.useful_steps
-        if exactly:
-            return self.steps_for(tol)
-        tolerance, floor = read_positive("the tolerance", tol), floats.floor
-        if tolerance < floor:
-            raise InputError(
-                f"the tolerance {show(tolerance)} is below this network's rounding floor of "
-                f"{floor:.2g} in {floats.number}; the exact backend has no floor"
-            )
-        room, longest = tolerance - Q(floor), floats.useful_steps
-        return min(self.steps_for(room), longest) if room else longest
+        return self.steps_for(tol) if exactly else floats.steps_for(_tolerance(tol))
+
+
+def _tolerance(tol: Any) -> Q:
+    return read_positive("the tolerance", tol)
+
+
+def _warn_unless_assumed(graph: Graph, tokens: NDArray[Any]) -> None:
+    """Passes keep the outputs only for the inputs that they were told to assume."""
+    if not (assumed := graph.attribute("assume")):
+        return
+    is_pulse = not np.any(tokens[:, 1:] != 0)
+    try:
+        values.require_in_domain(tokens[:, :1] if is_pulse else tokens, graph.inputs)
+        fault = "an input after step 0 is not zero" if assumed == "pulse" and not is_pulse else None
+    except InputError as error:
+        fault = str(error)
+    if fault:
+        warnings.warn(
+            f"this network was optimised with assume={assumed!r}, but {fault}: its outputs may "
+            "differ from those of the original",
+            stacklevel=3,
+        )
 
 
 def _check_run_options(backend: str, threads: int | None) -> int | None:

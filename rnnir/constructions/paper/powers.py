@@ -10,8 +10,6 @@ from rnnir.constructions.problem import Problem, on_unit_interval, unit_pulse
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Polynomial, Q
 from rnnir.ir.rational import ONE, UNIT, total
 
-HOLD_NEURONS = 11
-
 
 def levels_for(degree: int) -> int:
     """L = ⌈log₂N⌉."""
