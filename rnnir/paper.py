@@ -4,21 +4,33 @@ Each function returns a network like any other. No pass has run on it, so its cl
 13's, which stop in floating point: `optimize()` repairs them.
 """
 
-from collections.abc import Iterable
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rnnir.constructions.paper import clocked, linear_maps, powers as monomials, primitives
+from rnnir.constructions.paper import (
+    clocked,
+    holding,
+    linear_maps,
+    operands,
+    powers as monomials,
+    primitives,
+)
+from rnnir.constructions.paper.heritage import inherit
 from rnnir.frontend import read_interval, read_positive
 from rnnir.frontend.objects import values
-from rnnir.ir import Graph, InputError, Interval, verify
+from rnnir.ir import Builder, Graph, InputError, Interval, Q, verify
 from rnnir.ir.errors import require_integer
-from rnnir.ir.rational import ONE, show
+from rnnir.ir.rational import ONE, ZERO, power_of_two_above, show, to_float
 from rnnir.network import Network
 
 __all__ = [
     "chain",
+    "clip",
     "clock",
     "compose",
     "hold",
@@ -59,25 +71,33 @@ def clock() -> Network:
 def parallel(*networks: Network) -> Network:
     """Lemma 9: the networks side by side, with their inputs and outputs in order."""
     graphs = enumerate(_graphs(networks), 1)
-    return _network(linear_maps.parallel([(f"part{number}/", graph) for number, graph in graphs]))
+    result = linear_maps.parallel([(f"part{number}/", graph) for number, graph in graphs])
+    return _combined(result, networks)
 
 
-def map_input(f: Network, A: Any, domain: Any = None) -> Network:
-    """Lemma 10: x ↦ f(A·x).
+def map_input(f: Network, A: Any, domain: Any = None, *, offset: Any = None) -> Network:
+    """Lemma 10: x ↦ f(A·x + offset).
 
-    `domain` lists (lo, hi) for each new input. By default it is a box that A sends into f's.
+    `domain` lists (lo, hi) for each new input. By default it is a box that the map sends into f's.
     """
     (graph,), matrix = _graphs([f]), np.atleast_2d(values.as_array(A, exact=True))
     if matrix.ndim != 2 or len(matrix) != len(graph.inputs) or not matrix.size:
         raise InputError(f"A needs the shape ({len(graph.inputs)}, inputs), not {matrix.shape}")
     rows, columns = _rows(matrix), matrix.shape[1]
+    offsets = _one_for_each("offset", 0 if offset is None else offset, len(rows))
     if domain is None:
-        box = linear_maps.preimage(graph, rows, columns)
+        box = linear_maps.preimage(graph, rows, columns, offsets)
+    elif (ends := np.atleast_2d(values.as_array(domain, exact=True))).shape == (columns, 2):
+        box = [*map(read_interval, ends.tolist())]
     else:
-        box = [*map(read_interval, np.atleast_2d(values.as_array(domain, exact=True)).tolist())]
-    if len(box) != columns:
-        raise InputError(f"A has {columns} columns, so the domain must list {columns} intervals")
-    return _network(linear_maps.map_input(graph, rows, box))
+        raise InputError(
+            f"A has {columns} columns, so the domain must list {columns} intervals (lo, hi). "
+            "The third argument is the domain: to add a constant to A·x, give offset="
+        )
+    result = _combined(linear_maps.map_input(graph, rows, box, offsets), [f])
+    if any(offsets) and result.graph.attribute("assume"):  # only the first token is shifted
+        return Network(result.graph.with_attributes(assume="pulse"))
+    return result
 
 
 def map_output(f: Network, A: Any, b: Any = None) -> Network:
@@ -85,23 +105,24 @@ def map_output(f: Network, A: Any, b: Any = None) -> Network:
     (graph,), matrix = _graphs([f]), np.atleast_2d(values.as_array(A, exact=True))
     if matrix.shape[1:] != (len(graph.outputs),) or not matrix.size:
         raise InputError(f"A needs the shape (outputs, {len(graph.outputs)}), not {matrix.shape}")
-    bias = values.as_array(0 if b is None else b, exact=True)
-    if bias.shape not in ((), (len(matrix),)):
-        raise InputError(f"b needs the shape ({len(matrix)},), not {bias.shape}")
-    biases = list(np.broadcast_to(bias, len(matrix)))
-    return _network(linear_maps.map_output(graph, _rows(matrix), biases))
+    biases = _one_for_each("b", 0 if b is None else b, len(matrix))
+    fit_error = Q(f.fit_error or 0) * abs(matrix).sum(axis=1).max()
+    return _combined(linear_maps.map_output(graph, _rows(matrix), biases), [f], fit_error)
 
 
 def compose(g: Network, f: Network) -> Network:
-    """Theorem 15: g∘f, at the ticks from t = 6. f's outputs must stay in g's domain."""
+    """Theorem 15: g∘f, at the ticks from t = 6. What f tends to must stay in g's domain."""
     outer, inner = _graphs([g, f])
-    return _network(clocked.compose(_named("outer/", outer), _named("inner/", inner)))
+    result = clocked.compose(_named("outer/", outer), _named("inner/", inner))
+    return _clocked(_combined(result, [f, g], _fit_error_through([f, g])))
 
 
 def chain(networks: Iterable[Network]) -> Network:
     """Lemma 16 and Corollary 17: the first network, then the second, and so on, at the ticks."""
-    graphs = [_named(f"part{number}/", g) for number, g in enumerate(_graphs(networks), 1)]
-    return _network(clocked.chain(graphs).output_of(len(graphs) - 1))
+    listed = list(networks) if isinstance(networks, Iterable) else []
+    graphs = [_named(f"part{number}/", g) for number, g in enumerate(_graphs(listed), 1)]
+    result = clocked.chain(graphs).output_of(len(graphs) - 1)
+    return _clocked(_combined(result, listed, _fit_error_through(listed)))
 
 
 def powers(L: int, D: Any = 1) -> Network:
@@ -112,10 +133,75 @@ def powers(L: int, D: Any = 1) -> Network:
     return _network(graph.with_attributes(strategy="powers"))
 
 
-def hold(f: Network) -> Network:
-    """Lemma 31: f's output at the last tick, at every step. One output costs 11 neurons."""
+def hold(f: Network, *, B: Any = None) -> Network:
+    """Lemma 31: f's output at the last tick, at every step. One output costs 11 neurons.
+
+    The outputs are clipped to ±B, which by default is a power of two that they never pass.
+    """
     (graph,) = _graphs([f])
-    return _network(clocked.hold(graph))
+    if B is None:
+        bounds = [power_of_two_above(span.magnitude) for span in operands.ranges(graph)]
+    else:
+        bounds = [read_positive("B", b) for b in _one_for_each("B", B, len(graph.outputs))]
+    bounded = _within(graph, [*map(Interval.symmetric, bounds)])
+    if bounded.contract != graph.contract:
+        warnings.warn("B is not proved to bound f's limit, so that may be clipped", stacklevel=2)
+    return _clocked(_combined(holding.hold(bounded, bounds), [f]))
+
+
+def clip(f: Network, lo: Any, hi: Any) -> Network:
+    """min(max(f(x), lo), hi), one step later, from two more neurons for each output.
+
+    `lo` and `hi` are numbers, or lists with one for each output. An f that answers only at the
+    ticks is held first.
+    """
+    (graph,) = _graphs([f])
+    ends = (_one_for_each(*given, len(graph.outputs)) for given in (("lo", lo), ("hi", hi)))
+    limits = [*map(Interval, *ends)]
+    if backwards := [limit for limit in limits if limit.lo >= limit.hi]:
+        raise InputError(f"lo must be below hi, and {backwards[0]} is empty or reversed")
+    if any(p.error and p.error.ticks_only for p in operands.contract_for_gates(graph).promises):
+        graph = hold(f).graph
+    return _combined(holding.clip(_within(graph, limits), limits), [f])
+
+
+def _within(graph: Graph, limits: Sequence[Interval]) -> Graph:
+    """Without the targets that these limits may cut off, which are then no polynomials."""
+    contract = operands.contract_for_gates(graph)
+    promises = tuple(
+        p if operands.limit_within(graph, index, limit) else replace(p, target=None)
+        for index, (p, limit) in enumerate(zip(contract.promises, limits, strict=True))
+    )
+    return replace(graph, contract=replace(contract, promises=promises))
+
+
+def _combined(result: Graph, networks: Sequence[Network], fit_error: Q | None = None) -> Network:
+    """By default, the error of fit is the largest among the operands."""
+    error = max(net.fit_error or 0 for net in networks) if fit_error is None else fit_error
+    error = min(to_float(Q(error)), sys.float_info.max)
+    return _network(inherit(result, [net.graph for net in networks], error))
+
+
+def _fit_error_through(networks: Sequence[Network]) -> Q:
+    """Each network adds its own error of fit to that before it, times its Lipschitz constant."""
+    error = ZERO
+    for net in networks:
+        slope = max(p.lipschitz for p in operands.contract_for_gates(net.graph).promises)
+        error = slope * error + Q(net.fit_error or 0)
+    return error
+
+
+def _clocked(net: Network) -> Network:
+    if advice := net._lowered().outlasts_the_clock():
+        warnings.warn(advice, stacklevel=3)
+    return net
+
+
+def _one_for_each(name: str, given: Any, count: int) -> list[Q]:
+    numbers = values.as_array(given, exact=True)
+    if numbers.shape not in ((), (count,)):
+        raise InputError(f"{name} needs the shape ({count},), not {numbers.shape}")
+    return list(np.broadcast_to(numbers, count))
 
 
 def _network(graph: Graph) -> Network:
@@ -131,7 +217,9 @@ def _graphs(networks: Iterable[Network]) -> list[Graph]:
 
 
 def _named(prefix: str, graph: Graph) -> Graph:
-    return linear_maps.parallel([(prefix, graph)])
+    builder = Builder(graph.inputs)
+    renamed = builder.finish(builder.include(graph, prefix, builder.inputs))
+    return replace(graph, blocks=renamed.blocks, outputs=renamed.outputs)
 
 
 def _rows(matrix: Any) -> list[linear_maps.Row]:

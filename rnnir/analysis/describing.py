@@ -34,9 +34,7 @@ def equations(graph: Graph) -> list[str]:
 def caveats(graph: Graph) -> list[str]:
     """What must be said wherever the proved bound is shown, or the weights are handed on."""
     lines, promises = [], graph.contract.promises if graph.contract else ()
-    if residual := max(
-        (getattr(p.error, "residual", ZERO) for p in promises if p.error), default=ZERO
-    ):
+    if residual := graph.contract.residual if graph.contract else ZERO:
         lines.append(
             f"The proved bound ends at a residual of {rounded_up(float_above(residual))}: "
             "running longer gets no closer."

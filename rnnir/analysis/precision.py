@@ -1,5 +1,6 @@
 """A network in one floating-point type: whether it fits, how long to run, and what it loses."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -39,6 +40,7 @@ MARGIN = 4
 class _Survey(NamedTuple):
     error: float
     height: float
+    digits: float
 
 
 def contract_of(graph: Graph) -> Contract:
@@ -75,7 +77,7 @@ class Lowered:
         for promise in contract.promises:
             size = (promise.range_on(box) or promise.span).magnitude
             alone = replace(contract, promises=(promise,))
-            goal = max(self.number.epsilon * size, 2 * getattr(alone.laws[0], "residual", 0))
+            goal = max(self.number.epsilon * size, 2 * alone.residual)
             steps = max(steps, alone.steps_for(goal, box))
         return next_tick(steps) if contract.ticks_only else steps
 
@@ -92,6 +94,11 @@ class Lowered:
         """The largest sampled error from the useful steps on, the rounding of x included."""
         return self._survey.error
 
+    @property
+    def digits(self) -> float:
+        """The decimal digits that the worst output keeps of its own height, on the same sample."""
+        return self._survey.digits
+
     @cached_property
     def least_tolerance(self) -> float:
         """The floor with a margin for the points that were not sampled."""
@@ -101,16 +108,32 @@ class Lowered:
 
     def steps_for(self, tolerance: Q) -> int:
         """When the proved bound and the rounding together first meet the tolerance."""
+        contract = contract_of(self.graph)
+        contract.require_above_residual(tolerance)
         if tolerance < self.least_tolerance:
             raise InputError(
                 f"the tolerance {show(tolerance)} is below {rounded_up(self.least_tolerance)}, the "
                 f"least that {self.number} can promise here: that is a margin over this network's "
                 f"sampled rounding floor of {self.floor:.2g}. The exact backend has no floor"
             )
-        room, contract = tolerance - Q(self.least_tolerance), contract_of(self.graph)
+        room = tolerance - Q(self.least_tolerance)
         if room <= error_bound(self.graph, self.useful_steps):  # the floor includes that much
             return self.useful_steps
         return contract.steps_for(room, self.graph.domain)
+
+    def outlasts_the_clock(self) -> str | None:
+        """What to tell the user, if the first answer needs a tick that never comes in floats."""
+        number, contract = self.number, self.graph.contract
+        underflow = (number.least_normal * number.epsilon).denominator.bit_length()
+        last_tick = next_tick(underflow)
+        laws = [p.error for p in contract.promises if p.error] if contract else []
+        if all(law(last_tick + 1) is not None for law in laws) or not find_clocks(self.graph):
+            return None
+        return (
+            f"an operand outlasts the {number} clock, whose last tick is at step {last_tick:,}, so "
+            'only backend="exact" gets an answer. Compile the operand with strategy="fold", or at '
+            "a lower degree"
+        )
 
     def warn_once_if_inaccurate(self, stacklevel: int) -> None:
         """Run a few points, and warn if some output has lost nearly all its digits."""
@@ -121,7 +144,9 @@ class Lowered:
         errors, heights = self._errors(x, [self.useful_steps])
         if not np.any(lost := errors > heights / 10**_FEWEST_DIGITS):
             return
-        if any(not clock.repaired for clock in find_clocks(self.graph)):
+        if advice := self.outlasts_the_clock():
+            advice = advice[0].upper() + advice[1:]
+        elif any(not clock.repaired for clock in find_clocks(self.graph)):
             advice = "Its clocks stop early in floating point until the passes repair them"
         else:
             advice = "The staged strategy in float64, on a domain near 0, loses least"
@@ -149,7 +174,10 @@ class Lowered:
         count = max(count if targets else 0, _QUICK_SAMPLES)
         x = measure.sample_points(graph, count, FLOAT64)
         errors, heights = self._errors(x, times)
-        return _Survey(float(errors.max()), float(heights.max()))
+        with np.errstate(all="ignore"):
+            lost = np.where(heights > 0, errors / heights, 0).max()
+        digits = -math.log10(np.clip(lost, float(self.number.epsilon) / 2, 1))
+        return _Survey(float(errors.max()), float(heights.max()), digits)
 
     @cached_property
     def _input_rounding(self) -> float:

@@ -66,12 +66,13 @@ def _finish(net: rnnir.Network, output: Path | None) -> None:
         steps, floor = net.default_steps(), net.rounding_floor()
     built = net.pass_records[0].before if net.pass_records else net.hidden_size
     before = f" ({built} before the passes)" if built != net.hidden_size else ""
+    bound = rounded_up(net.error_bound(steps))
     facts = {
         "strategy": f"{net.strategy}{', the smallest' if net.graph.attribute('chosen_by') else ''}",
         "neurons": f"{net.hidden_size}{before}",
         "non-zeros": net.nonzeros,
         "steps": steps,
-        "error bound": f"{rounded_up(net.error_bound(steps))} (proved by the construction, in exact arithmetic)",
+        "error bound": f"{bound} (proved by the construction, in exact arithmetic)",
         "rounding floor": f"{floor:.2g} (sampled, in {net.dtype})",
     }
     if net.fit_error is not None:

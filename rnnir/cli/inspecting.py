@@ -28,7 +28,7 @@ def audit(
     as_json: AsJson = False,
     as_latex: AsLatex = False,
 ) -> None:
-    """Check a network's size and its contract. Exits with 1 if a bound or the contract is broken."""
+    """Check a network's size and its contract. Exits with 1 if either is broken."""
     if source is not None and sweep is None and plot is None:
         records = [record := rnnir.audit(options.network(source))]
         terminal.present(record, as_json, as_latex)

@@ -11,7 +11,7 @@ from rnnir.ir.error_law import ErrorLaw, next_tick
 from rnnir.ir.errors import InputError
 from rnnir.ir.piecewise import Target
 from rnnir.ir.ranges import affine_range, if_bounded
-from rnnir.ir.rational import ZERO, Interval, Q, show
+from rnnir.ir.rational import ZERO, Interval, Q, float_above, show
 
 Box = Sequence[Interval | None]
 """One interval for each input; None where any value is allowed."""
@@ -72,6 +72,19 @@ class Contract:
     def ticks_only(self) -> bool:
         return any(law.ticks_only for law in self.laws)
 
+    @property
+    def residual(self) -> Q:
+        """What the proved bound never gets below. It is zero unless a fold network is inside."""
+        return max((p.error.residual for p in self.promises if p.error), default=ZERO)
+
+    def require_above_residual(self, tolerance: Q) -> None:
+        if self.residual and tolerance <= self.residual:
+            raise InputError(
+                f"the tolerance {show(tolerance)} is below this network's residual of "
+                f"{float_above(self.residual):.2g}, which its proved bound never gets under: the "
+                "staged and serial strategies have none"
+            )
+
     def state_on(self, box: Sequence[Interval]) -> Q | None:
         return peak(self.state, *(self.gain * interval.magnitude for interval in box))
 
@@ -92,6 +105,7 @@ class Contract:
 
     def steps_for(self, tolerance: Q, box: Box) -> int:
         """The first step at which `error_bound` meets the tolerance."""
+        self.require_above_residual(tolerance)
         readable = next_tick if self.ticks_only else int
 
         def met(t: int) -> bool:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from rnnir.constructions.paper.clocked import chain, hold
+from rnnir.constructions.paper.clocked import chain
+from rnnir.constructions.paper.holding import hold
 from rnnir.constructions.paper.linear_maps import map_input, map_output, parallel, selection
 from rnnir.constructions.paper.primitives import identity, multiply, square
 from rnnir.constructions.problem import Problem, on_unit_interval, unit_pulse
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Polynomial, Q
-from rnnir.ir.rational import ONE, UNIT, total
+from rnnir.ir.rational import ONE, UNIT, power_of_two_above, total
 
 
 def levels_for(degree: int) -> int:
@@ -50,7 +51,9 @@ def build(problem: Problem) -> Graph:
     D = ONE if rescale else max(ONE, domain.magnitude)
     series = [on_unit_interval(p, domain) if rescale else p.dense() for p in problem.targets]
     B = [total(abs(a) * D**n for n, a in enumerate(coefficients)) for coefficients in series]
-    held = hold(_weighted(powers(levels_for(problem.degree), D), series), B)
+    held = hold(
+        _weighted(powers(levels_for(problem.degree), D), series), [*map(power_of_two_above, B)]
+    )
     return _on_domain(held, problem) if rescale else replace(held, inputs=tuple(problem.inputs))
 
 

@@ -1,0 +1,89 @@
+"""What a gate or a reset needs to know of an operand, all of it from the operand's contract."""
+
+from collections.abc import Sequence
+
+from rnnir.constructions.paper.extremes import stays_within
+from rnnir.ir import Contract, Graph, InputError, Interval, Q
+from rnnir.ir.piecewise import PiecewisePolynomial
+
+
+def contract_for_gates(graph: Graph) -> Contract:
+    if not graph.contract:
+        raise InputError(
+            "gate constants come from contracts, and imported weights have none: compile the "
+            "polynomial, or use parallel, map_input and map_output"
+        )
+    return graph.contract
+
+
+def ranges(graph: Graph) -> list[Interval]:
+    """Where each output lies at any step, early ones included."""
+    promises, box = contract_for_gates(graph).promises, graph.domain
+    spans = [span for promise in promises if (span := promise.range_on(box))]
+    if len(spans) < len(promises):
+        raise InputError("a gate needs a bounded output: give the network a domain, as identity(D)")
+    return spans
+
+
+def read_peak(graph: Graph) -> Q:
+    """The most that a reader of the outputs sees. At step 0 it sees the zero state: the biases."""
+    biases = (abs(output.bias) for output in graph.outputs)
+    return max(*biases, *(span.magnitude for span in ranges(graph)))
+
+
+def resettable_state(g: Graph, fed: Sequence[Interval]) -> Q:
+    if (state := contract_for_gates(g).state_on(fed)) is None:
+        raise InputError(
+            "a staged network can only come first in a composition: its counters grow without "
+            'bound, so no reset clears them. Compile it with strategy="fold" or "subdivision"'
+        )
+    return state
+
+
+def limit_within(graph: Graph, index: int, span: Interval) -> bool | None:
+    """Whether this output's limit stays within the span. None where that is not known."""
+    if span.covers(ranges(graph)[index]):
+        return True
+    target = contract_for_gates(graph).promises[index].target
+    box = {name: side for name, side in zip(graph.input_names, graph.domain, strict=True) if side}
+    if target is None or not box.keys() >= set(target.variables):
+        return None
+    return stays_within(target, box, span)
+
+
+def has_jumps(graph: Graph) -> bool:
+    """By its targets or, where the calculus could not write those out, by its attribute."""
+    targets = (promise.target for promise in (graph.contract.promises if graph.contract else ()))
+    cut = (target for target in targets if isinstance(target, PiecewisePolynomial))
+    return bool(graph.attribute("jumps")) or any(target.jumps for target in cut)
+
+
+def require_fit(f: Graph, g: Graph) -> None:
+    """f's limits must stay in g's domain. Its earlier outputs need not, since a link clips them."""
+    if len(f.outputs) != len(g.inputs):
+        raise InputError(
+            f"a network with {len(f.outputs)} outputs cannot feed one with {len(g.inputs)} inputs"
+        )
+    if has_jumps(g):
+        raise InputError(
+            "a network with jumps can only come first in a composition, since the least error in "
+            "its input could cross one: join its pieces by a steep ramp"
+        )
+    for index, entry in enumerate(g.inputs):
+        if entry.domain and not (verdict := limit_within(f, index, entry.domain)):
+            fault = "leaves" if verdict is False else "is not proved to stay in"
+            raise InputError(
+                f"the ranges do not fit: the output that feeds the input {entry.label} {fault} its "
+                f"domain {entry.domain}. Build the outer network on a wider domain, or clip the "
+                "inner one with paper.clip"
+            )
+
+
+def delivered(f: Graph, g: Graph) -> list[Interval]:
+    """What a link passes from f to each input of g."""
+    pairs = zip(ranges(f), g.domain, strict=True)
+    return [clipped(span, domain) if domain else span for span, domain in pairs]
+
+
+def clipped(span: Interval, limits: Interval) -> Interval:
+    return Interval(*(min(max(end, limits.lo), limits.hi) for end in (span.lo, span.hi)))
