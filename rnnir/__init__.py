@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from rnnir.api.auditing import audit as audit, sweep as sweep
     from rnnir.api.certifying import certify as certify
     from rnnir.api.compiling import compile as compile
-    from rnnir.api.loading import from_weights as from_weights, load as load
+    from rnnir.api.importing import from_torch as from_torch, from_weights as from_weights
+    from rnnir.api.loading import load as load
+    from rnnir.frontend import Piecewise as Piecewise
     from rnnir.ir import InputError as InputError, RnnirError as RnnirError
     from rnnir.network import Network as Network
 
@@ -24,12 +26,14 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "ir",
     "Network": "network",
+    "Piecewise": "frontend",
     "RnnirError": "ir",
     "approximate": "api.approximating",
     "audit": "api.auditing",
     "certify": "api.certifying",
     "compile": "api.compiling",
-    "from_weights": "api.loading",
+    "from_torch": "api.importing",
+    "from_weights": "api.importing",
     "load": "api.loading",
     "sweep": "api.auditing",
 }

@@ -162,7 +162,7 @@ def test_an_offset(f):
 
 def test_an_offset_moves_the_domain_and_is_not_the_third_argument():
     assert paper.map_input(paper.square(), [[2]], offset=1).domain == (-1, 0)
-    with pytest.raises(InputError, match="third argument is the domain.*offset="):
+    with pytest.raises(InputError, match=r"third argument is the domain.*offset="):
         paper.map_input(paper.square(), [[1]], [0.5])
 
 

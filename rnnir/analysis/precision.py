@@ -1,46 +1,28 @@
 """A network in one floating-point type: whether it fits, how long to run, and what it loses."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from rnnir.analysis import measure
 from rnnir.analysis.describing import rounded_up
+from rnnir.analysis.floor import FEWEST_POINTS, Survey, affordable_points, input_rounding, survey
 from rnnir.backends.arrays import SparseWeights, to_csr
-from rnnir.backends.run import exact
-from rnnir.backends.run.costs import Costs
 from rnnir.backends.run.simulator import Simulator
-from rnnir.frontend.objects import values
 from rnnir.ir import Contract, Graph, InputError, Q
 from rnnir.ir.clocks import find_clocks
 from rnnir.ir.error_law import next_tick
-from rnnir.ir.number_types import FLOAT64, NumberType
-from rnnir.ir.rational import ONE, UNIT, float_above, show, to_float
-from rnnir.support.array_types import Floats
+from rnnir.ir.number_types import NumberType
+from rnnir.ir.rational import ONE, float_above, show
 
 _FEWEST_FLOATS = 32
 """A domain must span this many floats, or rounding the input alone would leave it."""
-_QUICK_SAMPLES = 16
-_FEWEST_DIGITS = 3
-_MOST_OUTPUTS = 2**23
-_MOST_DEGREE_SQUARED = 2**29
-"""The cost of one exact value grows with the square of the degree."""
-_CSR_SECONDS = 3
-"""Sampling that would take the CSR backend longer, by its estimate, runs in native code."""
-
+FEWEST_DIGITS = 3
 MARGIN = 4
 """A tolerance must be this many times the sampled floor."""
-
-
-class _Survey(NamedTuple):
-    error: float
-    height: float
-    digits: float
 
 
 def contract_of(graph: Graph) -> Contract:
@@ -92,19 +74,18 @@ class Lowered:
     @cached_property
     def floor(self) -> float:
         """The largest sampled error from the useful steps on, the rounding of x included."""
-        return self._survey.error
+        return float(self._survey.errors.max())
 
     @property
     def digits(self) -> float:
         """The decimal digits that the worst output keeps of its own height, on the same sample."""
-        return self._survey.digits
+        return self._survey.digits(self.number)
 
     @cached_property
     def least_tolerance(self) -> float:
         """The floor with a margin for the points that were not sampled."""
-        survey = self._survey
-        last_place = float(self.number.epsilon) * survey.height
-        return MARGIN * max(survey.error, last_place) + self._input_rounding
+        last_place = float(self.number.epsilon) * float(self._survey.heights.max())
+        return MARGIN * max(self.floor, last_place) + input_rounding(self.graph, self.number)
 
     def steps_for(self, tolerance: Q) -> int:
         """When the proved bound and the rounding together first meet the tolerance."""
@@ -140,9 +121,9 @@ class Lowered:
         if self._checked or not measure.targets_of(self.graph):
             return
         self._checked = True
-        x = measure.sample_points(self.graph, _QUICK_SAMPLES, self.number)
-        errors, heights = self._errors(x, [self.useful_steps])
-        if not np.any(lost := errors > heights / 10**_FEWEST_DIGITS):
+        x = measure.sample_points(self.graph, FEWEST_POINTS, self.number)
+        errors, heights = survey(self.graph, self.weights, self.simulator, x, [self.useful_steps])
+        if not np.any(lost := errors > heights / 10**FEWEST_DIGITS):
             return
         if advice := self.outlasts_the_clock():
             advice = advice[0].upper() + advice[1:]
@@ -151,64 +132,19 @@ class Lowered:
         else:
             advice = "The staged strategy in float64, on a domain near 0, loses least"
         warnings.warn(
-            f"in {self.number} this network keeps fewer than {_FEWEST_DIGITS} good digits: it errs "
+            f"in {self.number} this network keeps fewer than {FEWEST_DIGITS} good digits: it errs "
             f"by {errors[lost][0]:.2g} where its output reaches {heights[lost][0]:.2g}. {advice}",
             stacklevel=stacklevel + 1,
         )
 
     @cached_property
-    def _survey(self) -> _Survey:
-        """Points that are not rounded yet, read up to four times as late as usual."""
-        graph, first = self.graph, self.useful_steps
-        times = range(first, 4 * first + 16)
-        if contract_of(graph).ticks_only:
-            return self._survey_at(sorted({*map(next_tick, times[:: len(times) // 4])}))
-        return self._survey_at(times)
-
-    def _survey_at(self, times: Sequence[int]) -> _Survey:
-        graph = self.graph
-        count = min(max(2**20 // (len(graph.neurons) + 1), 64), 1024)
-        count = min(count, _MOST_OUTPUTS // ((times[-1] + 1) * len(graph.outputs)))
-        if targets := measure.targets_of(graph):
-            count = min(count, _MOST_DEGREE_SQUARED // (max(p.degree for p in targets) + 1) ** 2)
-        count = max(count if targets else 0, _QUICK_SAMPLES)
-        x = measure.sample_points(graph, count, FLOAT64)
-        errors, heights = self._errors(x, times)
-        with np.errstate(all="ignore"):
-            lost = np.where(heights > 0, errors / heights, 0).max()
-        digits = -math.log10(np.clip(lost, float(self.number.epsilon) / 2, 1))
-        return _Survey(float(errors.max()), float(heights.max()), digits)
-
-    @cached_property
-    def _input_rounding(self) -> float:
-        """How far the limit moves when x is rounded, as a decimal such as 0.1 must be."""
-        graph, half = self.graph, self.number.epsilon / 2
-        if not (targets := measure.targets_of(graph)):
-            reach = max((side or UNIT).magnitude for side in graph.domain)
-            return to_float(half * reach * max(p.lipschitz for p in contract_of(graph).promises))
-        x = values.as_array(measure.sample_points(graph, 4 * _QUICK_SAMPLES, FLOAT64), exact=True)
-        wanted, moved = measure.exact_values(graph, targets, x), 0
-        for column, side in enumerate(graph.domain):
-            near = x.copy()
-            inwards = np.where(x[:, column] < (side or UNIT).centre, half, -half)
-            near[:, column] += inwards * abs(x[:, column])
-            moved = moved + abs(measure.exact_values(graph, targets, near) - wanted)
-        return 2 * to_float(np.max(moved))
-
-    def _errors(self, x: Floats, times: Sequence[int]) -> tuple[Floats, Floats]:
-        """Each output's largest error at these points and times, and its largest true magnitude."""
-        graph = self.graph
-        tokens = np.zeros((len(x), times[-1] + 1, x.shape[1]), self.number.name)
-        tokens[:, 0] = x
-        slow = Costs(self.weights).running("csr", *tokens.shape[:2]) > _CSR_SECONDS
-        y = self.simulator.run(tokens, "native" if slow else "csr")[:, times]
-        if targets := measure.targets_of(graph):
-            wanted = measure.exact_values(graph, targets, x)
-        else:
-            wanted = exact.final(graph, values.as_array(x, exact=True), times[0])
-        extremes = np.stack([y.min(axis=1), y.max(axis=1), np.zeros_like(y[:, 0])])
-        errors = measure.errors(extremes, wanted).max(axis=1)
-        return errors[:2].max(axis=0), errors[2]
+    def _survey(self) -> Survey:
+        """Up to four times as late as `net(x)` reads, so that an answer which fades is seen."""
+        times: Sequence[int] = range(self.useful_steps, 4 * self.useful_steps + 16)
+        if contract_of(self.graph).ticks_only:
+            times = sorted({*map(next_tick, times[:: len(times) // 4])})
+        x = affordable_points(self.graph, times[-1])
+        return survey(self.graph, self.weights, self.simulator, x, times)
 
 
 def _require_fit(graph: Graph, number: NumberType) -> None:

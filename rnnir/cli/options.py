@@ -78,9 +78,13 @@ class CompileOptions:
             if getattr(self, name):
                 raise rnnir.InputError(f"--{name.replace('_', '-')} does not apply {reason}")
 
-    def compile(self, source: str) -> rnnir.Network:
+    def sources(self, source: str) -> Any:
+        """The first argument for `rnnir.compile`."""
         sources = [text_or_file(text) for text in (source, *(self.also or ()))]
-        return rnnir.compile(sources if self.also else sources[0], **self.keywords())
+        return sources if self.also else sources[0]
+
+    def compile(self, source: str) -> rnnir.Network:
+        return rnnir.compile(self.sources(source), **self.keywords())
 
     def network(self, source: str) -> BaseNetwork:
         """The network that NET stands for. A saved one goes through passes only on request."""

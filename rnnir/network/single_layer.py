@@ -237,11 +237,11 @@ class Network(BaseNetwork):
         return self._versions.setdefault(number, Lowered(self.graph, number))
 
     def _deployment(self, dtype: DTypeLike | None) -> LayerDeployment:
-        floats, equations = self._lowered(dtype), describing.equations(self.graph)
+        graph, floats = self.graph, self._lowered(dtype)
         floats.warn_once_if_inaccurate(stacklevel=3)
-        return LayerDeployment(
-            self.graph, floats.number, floats.weights, str(self), equations, floats.answering_step
-        )
+        texts = str(self), describing.equations(graph)
+        steps, caveats = floats.answering_step, describing.caveats(graph)
+        return LayerDeployment(graph, floats.number, floats.weights, *texts, steps, caveats)
 
     def _pulses(self, x: Any, exactly: bool, check: bool) -> tuple[NDArray[Any], tuple[int, ...]]:
         rows, shape = values.as_pulses(values.as_array(x, exactly), self.graph.inputs)

@@ -11,11 +11,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-
-def escape(text: str) -> str:
-    from rnnir.support import latex
-
-    return latex.escape(text)
+from rnnir.support.latex import escape
 
 
 class Grid(NamedTuple):

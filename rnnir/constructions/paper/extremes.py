@@ -28,7 +28,7 @@ def stays_within(target: Target, box: Mapping[str, Interval], span: Interval) ->
     if isinstance(target, PiecewisePolynomial):
         return all(stays_within(p, dict.fromkeys(box, side), span) for side, p in target.items())
     sides = {name: box[name] for name in target.variables}
-    if len(sides) == 1 and _within_by_chebyshev(target.dense(), *sides.values(), span):
+    if len(sides) == 1 and _within_by_chebyshev(target.dense(), box[target.variables[0]], span):
         return True
     above, below = Polynomial.constant(span.hi) - target, target - Polynomial.constant(span.lo)
     verdicts = [_is_never_negative(gap, sides) for gap in (above, below)]
