@@ -153,7 +153,7 @@ def test_audit():
     assert record["passes"][0] == {"name": "remove-dead", "before": 208, "after": 130}
     assert record["hidden_size"] == sum(record["neurons_by_kind"].values()) == 104
     assert record["bounds"] == [
-        {"name": "40*2^L", "limit": 640, "size": 93, "holds": True},
+        {"name": "40*2^L", "limit": 640, "size": 98, "holds": True},
         {"name": "80N+11", "limit": 731, "size": 104, "holds": True},
     ]
     assert all(word in str(audit) for word in ("208", "merge-equal", "731", "holds"))

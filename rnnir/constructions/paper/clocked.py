@@ -119,15 +119,13 @@ def _add_gates(
     ]
     shifted = any(limit and limit.lo for limit in limits)
     gates = builder.block(f"{name}/gate", "gate", roles + ["open"] * shifted)
-    is_open: Affine = Affine()
+    is_open = gates[-1] if shifted else Affine()
     if shifted:
-        is_open = unit = gates.pop()
-        unit.update(tick)
+        gates[-1].update(tick)
 
     passed, state, shut = [], ZERO, D_1 * (1 - tick)
-    for y, span, limit, up, down in zip(
-        values, spans, limits, gates[::2], gates[1::2], strict=True
-    ):
+    for number, (y, span, limit) in enumerate(zip(values, spans, limits, strict=True)):
+        up, down = gates[2 * number : 2 * number + 2]
         if limit:
             up.update(y - limit.lo * tick - shut)
             down.update(y - limit.hi * tick - shut)

@@ -27,6 +27,8 @@ def stays_within(target: Target, box: Mapping[str, Interval], span: Interval) ->
     """Ends included. Only in several variables can the answer be None, for undecided."""
     if isinstance(target, PiecewisePolynomial):
         return all(stays_within(p, dict.fromkeys(box, side), span) for side, p in target.items())
+    if not target.variables:
+        return target.value_at({}) in span
     sides = {name: box[name] for name in target.variables}
     if len(sides) == 1 and _within_by_chebyshev(target.dense(), box[target.variables[0]], span):
         return True
