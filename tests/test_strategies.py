@@ -1,4 +1,4 @@
-"""The staged and subdivision strategies, and what all three share."""
+"""The staged and subdivision strategies, and what all strategies share."""
 
 from fractions import Fraction as F
 
@@ -35,6 +35,8 @@ PUBLISHED = {
     # The smoothstep of order 3
     "smoothstep": ([0, 0, 0, 0, 35, -84, 70, -20], ("0", "1")),
 }
+
+IN_PIECES = rnnir.Piecewise(["0.7", "1.1", "1.9", "2.3"], ["x^5 - 3x"] * 3)
 
 
 @pytest.mark.parametrize(
@@ -97,6 +99,9 @@ def test_subdivision_gives_the_linear_interpolant():
     [
         ("staged", "float64", 1e-13),
         ("staged", "float32", 1e-5),
+        ("fold", "float64", 2e-14),
+        ("fold", "float32", 1e-5),
+        ("serial", "float64", 1e-12),
         ("subdivision", "float64", 1e-13),
         ("paper", "float64", 1e-11),
     ],
@@ -133,7 +138,7 @@ coefficient = st.fractions(-4, 4, max_denominator=16)
 @settings(max_examples=40)
 @given(
     st.lists(coefficient, min_size=3, max_size=30),
-    st.sampled_from(["staged", "subdivision"]),
+    st.sampled_from(["staged", "fold", "subdivision"]),
     st.sampled_from([(-1, 1), (0, 1), (-2, F(1, 3))]),
     st.fractions(0, 1, max_denominator=100),
 )
@@ -169,8 +174,24 @@ def test_accuracy_is_relative_whatever_the_scales(degree, parity, size, width, d
     x = grid(*net.domain, count=21)
     u = np.array([float(F(value) / radius - distance) for value in x])
     wanted = float(scale) * np.polynomial.chebyshev.chebval(u, series)
-    limit = (1e-11 if strategy == "paper" else 2e-13) * max(1, abs(distance))
-    assert worst_error(net, x, wanted, net.default_steps(), last=400) <= limit * scale
+    limit = {"paper": 1e-11, "serial": 1e-12}.get(strategy, 2e-13) * max(1, abs(distance))
+    steps = net.default_steps()
+    assert worst_error(net, x, wanted, steps, last=max(400, steps + 1)) <= limit * scale
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize(
+    ("strategy", "source"),
+    [("fold", "x^5 - 3x"), ("serial", "x^5 - 3x"), ("fold", IN_PIECES)],
+    ids=["fold", "serial", "pieces"],
+)
+def test_100_000_steps_do_not_drift(strategy, source, dtype):
+    net = rnnir.compile(source, ("0.7", "2.3"), strategy=strategy, dtype=dtype)
+    pulses = np.zeros((9, 100_001, 1))
+    pulses[:, 0, 0] = x = grid(0.7, 2.3, count=9)
+    y = net.run(pulses, backend="native")[:, net.default_steps() :, 0]
+    assert np.abs(y - (x**5 - 3 * x)[:, None]).max() <= 500 * np.finfo(dtype).eps * 58
+    assert np.all(y[:, 2500:] == y[:, -1:])
 
 
 @settings(max_examples=60)
@@ -233,7 +254,7 @@ def test_a_quadratic_form_needs_no_clock():
     assert net([0.5, 0.25, 0.5]) == pytest.approx(-0.125, abs=1e-14)
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", [name for name, s in STRATEGIES.items() if s.several_outputs])
 def test_several_outputs(strategy):
     texts = ["x^5 - x", "2", "1e-9*x^4 + 1e-9*x^3", "x"]
     net, x = rnnir.compile(texts, (0, 2), strategy=strategy), grid(0, 2)
@@ -268,6 +289,12 @@ def test_an_export_in_too_short_a_number_type_warns(tmp_path):
         net.export(tmp_path / "p.npz", dtype="float32")
 
 
+@pytest.mark.parametrize("strategy", ["fold", "serial"])
+@pytest.mark.parametrize(("text", "size"), [("7", 0), ("3x - 1", 2), ("x^2 - x", 5)])
+def test_degrees_up_to_2_keep_their_small_networks(strategy, text, size):
+    assert rnnir.compile(text, strategy=strategy).hidden_size == size
+
+
 def test_default_steps_are_the_first_answer_and_fewer_in_float32():
     double, single = (rnnir.compile(random_chebyshev(16), dtype=t) for t in ("float64", "float32"))
     assert single.default_steps() < 0.6 * double.default_steps()
@@ -279,6 +306,8 @@ def test_default_steps_are_the_first_answer_and_fewer_in_float32():
     ("source", "options", "cause"),
     [
         ("x^41", {"strategy": "subdivision"}, "up to degree 40.*staged"),
+        ("x^65", {"strategy": "fold"}, "up to degree 64.*staged"),
+        (["x^3", "x^4"], {"strategy": "serial"}, "one output"),
         ("x*y", {"domain": {"x": (0, 1), "y": (0, 1)}, "strategy": "paper"}, "one variable"),
         ("x^3", {"rescale": False}, "paper"),
         ("x^3", {"strategy": "best"}, "unknown strategy"),
@@ -295,3 +324,22 @@ def test_default_steps_are_the_first_answer_and_fewer_in_float32():
 def test_refusals(source, options, cause):
     with pytest.raises(InputError, match=cause):
         rnnir.compile(source, **options)
+
+
+@pytest.mark.parametrize(
+    ("source", "domain", "cause"),
+    [
+        ("x^1024", (0, 0.001), "underflow"),
+        ("(x+1)^2000", None, "overflow"),
+        ("1e400*(1 - x^2)^500", None, "overflow"),
+        ("(x - y)^200", {"x": (0, 1e9), "y": (0, 1)}, "overflow"),
+    ],
+)
+def test_values_out_of_reach_are_refused_before_any_building(source, domain, cause, monkeypatch):
+    monkeypatch.setattr("rnnir.api.compiling.construct", None)
+    with pytest.raises(InputError, match=f"float64 cannot hold.*{cause}"):
+        rnnir.compile(source, domain)
+
+
+def test_huge_terms_that_cancel_are_not_refused():
+    assert rnnir.compile("(x - 1e9)^40", (10**9 - 1, 10**9 + 1))(1e9 + 1) == pytest.approx(1, 1e-4)

@@ -65,10 +65,10 @@ def _error(N: int) -> Q:
 def _round_length(error: Q, number: NumberType) -> int:
     """The least even T that brings this relative error below the rounding.
 
-    It is at least 18 in float32 and 32 in float64, and so never 14 or 28. At those, `theta` would
-    reach 2^-54, which is lost in `timer` but not in `tick`, and the address would not stay whole.
+    It is at least 18. At 28, `theta` would reach 2^-54, which float64 loses in `timer` but not in
+    `tick`, and the address would not stay whole.
     """
-    return next(T for T in count(2, 2) if error <= number.epsilon * 4**T)
+    return next(T for T in count(2, 2) if T != 28 and error <= number.epsilon * 4**T)
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ from dataclasses import replace
 from math import comb
 
 from rnnir.constructions.paper.linear_maps import map_input, parallel, selection
-from rnnir.constructions.problem import Problem
-from rnnir.constructions.series import Series
+from rnnir.constructions.problem import Problem, chebyshev_series, steepness
 from rnnir.constructions.staged import clock_free
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q, Unit
 from rnnir.ir.bases import substitute_affine, to_chebyshev
@@ -79,7 +78,7 @@ def _subdivide(problem: Problem) -> Graph:
     (running,) = builder.block("output", "sum", "sum")
     running.update(running + (surplus + coarse) / C + start)
 
-    slope = Series.of(target, {problem.names[0]: domain}).lipschitz
+    slope = steepness(chebyshev_series(target, domain)) / domain.radius
     promise = Promise(Interval.symmetric(C), ErrorLaw.geometric(M[2] / 4, From(1)), slope, target)
     return builder.finish([C * (running - 1) + surplus], Contract((promise,), state=Q(max(K, 2))))
 

@@ -1,0 +1,72 @@
+"""Every strategy's size, steps and errors for one problem, beside the bounds on the size."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from rnnir.analysis import describing
+from rnnir.analysis.precision import FEWEST_DIGITS, Lowered, error_bound
+from rnnir.support.text_tables import Grid, Tabular
+
+
+@dataclass(frozen=True)
+class StrategyFigures:
+    """One strategy's network at its default steps. If it has none, the note says why."""
+
+    strategy: str
+    hidden_size: int | None = None
+    nonzeros: int | None = None
+    steps: int | None = None
+    error_bound: float | None = None
+    rounding_floor: float | None = None
+    note: str | None = None
+    accurate: bool = False
+
+    @staticmethod
+    def of(strategy: str, net: Lowered) -> "StrategyFigures":
+        graph, steps, accurate = net.graph, net.useful_steps, net.digits >= FEWEST_DIGITS
+        notes = describing.caveats(graph)
+        if not accurate:
+            notes.append(f"It keeps fewer than {FEWEST_DIGITS} good digits in {net.number}.")
+        sizes = len(graph.neurons), describing.nonzeros(graph)
+        errors = error_bound(graph, steps), net.floor
+        return StrategyFigures(strategy, *sizes, steps, *errors, " ".join(notes) or None, accurate)
+
+    def cells(self) -> list[str]:
+        if self.error_bound is None:
+            return [self.strategy, *"-----"]
+        counts = (f"{count:,}" for count in (self.hidden_size, self.nonzeros, self.steps))
+        errors = describing.rounded_up(self.error_bound), f"{self.rounding_floor:.2g}"
+        return [self.strategy, *counts, *errors]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "accurate"}
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Tabular):
+    """The bounds are on the number of neurons, and are None where they do not apply."""
+
+    lower_bound: int | None
+    upper_bound: int | None
+    dtype: str
+    strategies: Sequence[StrategyFigures]
+
+    def sections(self) -> list[str | Grid]:
+        headings = ["strategy", "neurons", "non-zeros", "steps", "error bound", "rounding floor"]
+        rows = [entry.cells() for entry in self.strategies]
+        bounds = {"lower bound": self.lower_bound, "the paper's 80N+11": self.upper_bound}
+        rows += [[name, f"{size:,}", *[""] * 4] for name, size in bounds.items() if size]
+        legend = (
+            "The error bound is the construction's theorem, in exact arithmetic, from that step "
+            f"on. The rounding floor is sampled, in {self.dtype}."
+        )
+        notes = [f"{entry.strategy}: {entry.note}" for entry in self.strategies if entry.note]
+        return [Grid(headings, rows), legend, *notes]
+
+    def to_dict(self) -> dict[str, Any]:
+        entries = [entry.to_dict() for entry in self.strategies]
+        return {"lower_bound": self.lower_bound, "strategies": entries}
+
+    def __repr__(self) -> str:
+        return str(self)
