@@ -5,10 +5,10 @@ Two clocks do when clocks that tick together reset them, however strong the rese
 
 from rnnir.ir import Graph
 from rnnir.ir.clocks import Clock, find_clocks
-from rnnir.passes.base import Pass, Preserves, merge_groups
+from rnnir.passes.base import Pass, Preserves, Rewrite, merge_groups
 
 
-def merge_clocks(graph: Graph) -> Graph:
+def merge_clocks(graph: Graph) -> Rewrite:
     from networkx.utils import UnionFind
 
     equal: UnionFind[str] = UnionFind()

@@ -11,10 +11,10 @@ from collections.abc import Hashable
 from rnnir.ir import Graph, Neuron, Q
 from rnnir.ir.rational import ZERO
 from rnnir.ir.reachability import readers
-from rnnir.passes.base import Pass, Preserves, merge_groups
+from rnnir.passes.base import Pass, Preserves, Rewrite, merge_groups
 
 
-def merge_equal(graph: Graph) -> Graph:
+def merge_equal(graph: Graph) -> Rewrite:
     """Hopcroft's rule: of a class that splits, only the smaller parts need to split others."""
     read_by = readers(graph)
     by_drive: dict[Hashable, set[str]] = defaultdict(set)

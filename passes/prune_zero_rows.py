@@ -20,4 +20,9 @@ def prune_zero_rows(graph: Graph) -> Graph:
     return keep_only(graph, excited)
 
 
-PASS = Pass("prune-zero-rows", prune_zero_rows, Preserves("any"))
+PASS = Pass(
+    "prune-zero-rows",
+    prune_zero_rows,
+    Preserves("any"),
+    reason="has nothing that could make it fire",
+)

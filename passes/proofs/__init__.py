@@ -1,0 +1,1 @@
+"""The analyses that the proving passes share. `facts.py` is the way in."""

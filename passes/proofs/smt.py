@@ -1,0 +1,83 @@
+"""Ask z3 which claims follow from premises, in exact linear arithmetic."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+
+import z3
+
+from rnnir.ir import Affine, Q
+from rnnir.ir.rational import ENDLESS
+from rnnir.passes.proofs.claims import Claim, Ranges
+
+EFFORT = 200_000
+"""For one query, in z3's own count of work. A limit in seconds would vary from run to run."""
+
+
+class Z3:
+    """Most queries recur under other names, so answers are kept by the text without the names."""
+
+    def __init__(self) -> None:
+        self._context = z3.Context()  # of our own, so that no earlier use of z3 sways a search
+        self._answers: dict[str, list[bool]] = {}
+
+    def proved(
+        self,
+        claims: Sequence[Claim],
+        premises: Collection[Affine],
+        ranges: Ranges,
+        binary: Collection[str],
+    ) -> list[bool]:
+        """Which claims follow, if no premise is negative, and the `binary` neurons are 0 or 1."""
+        symbols = {name: f"v{index}" for index, name in enumerate(ranges)}
+        known = [f"(>= {_sum(premise, symbols)} 0)" for premise in premises]
+        for name, span in ranges.items():
+            symbol = symbols[name]
+            known += [f"(>= {symbol} {_number(span.lo)})"] if span.lo > -ENDLESS else []
+            known += [f"(<= {symbol} {_number(span.hi)})"] if span.hi < ENDLESS else []
+            known += [f"(or (<= {symbol} 0) (>= {symbol} 1))"] if name in binary else []
+        lines = [f"(declare-const {symbol} Real)" for symbol in symbols.values()]
+        lines.append(f"(assert (and true {' '.join(known)}))")
+        lines += (f"(assert {_denial(claim, symbols)})" for claim in claims)
+        if (text := "".join(lines)) not in self._answers:
+            self._answers[text] = self._impossible(text)
+        return self._answers[text]
+
+    def _impossible(self, text: str) -> list[bool]:
+        """For each assertion but the first, whether it contradicts the first.
+
+        One counterexample tends to settle many. At the limit of effort, each is tried alone.
+        """
+        known, *denials = z3.parse_smt2_string(text, ctx=self._context)
+        solver = z3.SimpleSolver(ctx=self._context)
+        solver.set("rlimit", EFFORT, "ctrl_c", False)  # z3 would take Ctrl-C for "unknown"
+        solver.add(known)
+        left = dict(enumerate(denials))
+        while left and (verdict := solver.check(z3.Or(*left.values()))) != z3.unsat:
+            if verdict == z3.unknown:
+                left = {
+                    n: d for n, d in left.items() if len(left) > 1 and solver.check(d) == z3.unsat
+                }
+                break
+            model = solver.model()
+            left = {n: d for n, d in left.items() if z3.is_false(model.eval(d, True))}
+        return [n in left for n in range(len(denials))]
+
+
+def _denial(claim: Claim, symbols: Mapping[str, str]) -> str:
+    relus = (
+        f"(* {_number(weight)} (let ((a {_sum(form, symbols)})) (ite (> a 0) a 0)))"
+        for weight, form in claim.relus
+    )
+    return f"(< (+ {_sum(claim.rest, symbols)} {' '.join(relus)}) 0)"
+
+
+def _sum(form: Affine, symbols: Mapping[str, str]) -> str:
+    terms = (f"(* {_number(weight)} {symbols[ref.name]})" for ref, weight in form.terms.items())
+    return f"(+ {_number(form.bias)} {' '.join(terms)})"
+
+
+@lru_cache(4096)
+def _number(value: Q) -> str:
+    size = f"{abs(value.numerator)}.0"
+    size = size if value.denominator == 1 else f"(/ {size} {value.denominator}.0)"
+    return f"(- {size})" if value < 0 else size
