@@ -39,13 +39,18 @@ class BaseNetwork(ABC):
         self,
         passes: Selection = "default",
         after_each: Callable[[Graph, PassRecord], None] | None = None,
+        *,
+        assume: str | None = None,
     ) -> Self:
-        """A new network, after these passes: "default", "none" or a list of names.
+        """A new network, after these passes: "default", "full", "none" or a list of names.
 
-        `after_each` is called with the graph and the record that each pass leaves.
+        after_each: called with the graph and the record that each pass leaves.
+        assume: the inputs for which the outputs must stay the same: one "pulse" in the domain, any
+            sequence in the "domain", or "any" sequence. By default it is a pulse for a compiled
+            network, else the domain if there is one. A result that rests on it records it.
         """
         graph, records = self._graph, list(self._pass_records)
-        for graph, record in each_pass(self._graph, passes):
+        for graph, record in each_pass(self._graph, passes, assume):
             records.append(record)
             if after_each:
                 after_each(graph, record)
@@ -58,16 +63,21 @@ class BaseNetwork(ABC):
         rnnir_file.save(path, self._graph, self._pass_records)
 
     def to_dot(self, **options: Any) -> str:
-        """A diagram as DOT text. The options are `detail`, `depth` and `direction`."""
-        return to_dot(self._graph, **options)
+        """A diagram as DOT text.
+
+        The options are `detail`, `depth`, `direction`, `only`, `hide`, `labels` and `before`.
+        """
+        return to_dot(self._graph, **_with_graphs(options))
 
     def draw(self, path: PathLike, **options: Any) -> None:
-        """Write a diagram as .dot, .svg, .png or .pdf, with the options of `to_dot`."""
-        draw(self._graph, path, **options)
+        """Write a diagram as .dot, .svg, .png, .pdf or .tex, with the options of `to_dot`."""
+        draw(self._graph, path, **_with_graphs(options))
 
-    def export(self, path: PathLike, dtype: DTypeLike | None = None) -> None:
-        """Write the weights in the format that the suffix names."""
-        export(self._deployment(dtype), path)
+    def export(
+        self, path: PathLike, dtype: DTypeLike | None = None, *, form: str | None = None
+    ) -> None:
+        """Write the weights in the format that the suffix names, in this form if it has several."""
+        export(self._deployment(dtype), path, form)
 
     def to_torch(self, dtype: DTypeLike | None = None) -> Any:
         """The network as a torch module."""
@@ -84,3 +94,7 @@ class BaseNetwork(ABC):
     def __reduce__(self) -> tuple[type[Self], tuple[Graph, tuple[PassRecord, ...]]]:
         """Pickle the graph alone: arrays and kernels are made again where they are needed."""
         return type(self), (self._graph, self._pass_records)
+
+
+def _with_graphs(options: dict[str, Any]) -> dict[str, Any]:
+    return {k: v.graph if isinstance(v, BaseNetwork) else v for k, v in options.items()}
