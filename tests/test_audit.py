@@ -49,7 +49,7 @@ def test_the_lower_bound():
 )
 def test_the_rate_against_theorem_33(strategy, meets):
     net = rnnir.compile(ONES, strategy=strategy)
-    audit = rnnir.audit(net)
+    (audit,) = rnnir.sweep([16], strategy)
     assert (audit.to_dict()["rate"], audit.holds) == (meets, True)
     steps = range(64, 2000)
     slower = [t for t in steps if net.error_bound(t) > 17 * 16 * 16 * 4 ** (-t / 16)]

@@ -108,11 +108,12 @@ class Lowered:
         underflow = (number.least_normal * number.epsilon).denominator.bit_length()
         last_tick = next_tick(underflow)
         laws = [p.error for p in contract.promises if p.error] if contract else []
-        if all(law(last_tick + 1) is not None for law in laws) or not find_clocks(self.graph):
+        answers = (law(last_tick if law.ticks_only else last_tick + 1) for law in laws)
+        if None not in answers or not find_clocks(self.graph):
             return None
         return (
             f"an operand outlasts the {number} clock, whose last tick is at step {last_tick:,}, so "
-            'only backend="exact" gets an answer. Compile the operand with strategy="fold", or at '
+            'in floats the answer may never come. Compile the operand with strategy="fold", or at '
             "a lower degree"
         )
 

@@ -11,7 +11,7 @@ from rnnir.ir import Contract, Graph, Q, evaluator
 from rnnir.ir.piecewise import PiecewisePolynomial
 from rnnir.ir.rational import UNIT, ZERO, show, to_float
 
-WORK = 3_000_000
+WORK = 5_000_000
 """The budget for all the points: about this many products of short numbers."""
 
 _BITS_A_PRODUCT = 1000

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import rnnir
 from rnnir.cli import terminal
 from rnnir.cli.flags import option, switch
-from rnnir.constructions.strategies import STRATEGIES
+from rnnir.constructions.strategies import STRATEGY_NAMES
 from rnnir.ir.errors import listed
 from rnnir.ir.number_types import NUMBER_TYPES, number_type
 
@@ -53,11 +53,15 @@ class CompileOptions:
     order: Annotated[
         str | None, option("ORDER", "Of coefficients: lowest-first (default) or highest-first.")
     ] = None
-    strategy: Annotated[str | None, option("NAME", f"{listed(STRATEGIES)}. Default: staged.")] = (
-        None
-    )
+    strategy: Annotated[
+        str | None,
+        option("NAME", f"{listed(STRATEGY_NAMES)}. Default: staged, or fold for pieces."),
+    ] = None
+    max_steps: Annotated[
+        int | None, option("T", "With --strategy smallest: answer by this step.")
+    ] = None
     passes: Annotated[
-        str | None, option("NAMES", "default, none, or pass names joined by commas.")
+        str | None, option("NAMES", "default, full, none, or pass names joined by commas.")
     ] = None
     dtype: Annotated[str | None, option("TYPE", f"{listed(NUMBER_TYPES)}. Default: float64.")] = (
         None
@@ -68,14 +72,15 @@ class CompileOptions:
 
     def keywords(self) -> dict[str, Any]:
         """The arguments for `rnnir.compile` that were given."""
-        named = {name: getattr(self, name) for name in ("order", "strategy", "passes", "dtype")}
+        names = ("order", "strategy", "max_steps", "passes", "dtype")
+        named = {name: getattr(self, name) for name in names}
         named |= {"domain": self._domain(), "rescale": False if self.no_rescale else None}
         return {name: value for name, value in named.items() if value is not None}
 
     def refuse(self, names: str, reason: str) -> None:
         """Refuse any of these options, so that none is silently ignored."""
         for name in names.split():
-            if getattr(self, name):
+            if (given := getattr(self, name)) is not None and given is not False and given != []:
                 raise rnnir.InputError(f"--{name.replace('_', '-')} does not apply {reason}")
 
     def sources(self, source: str) -> Any:
@@ -92,7 +97,7 @@ class CompileOptions:
         if not is_saved(source):
             net = self.compile(source)
         else:
-            self.refuse("also order strategy no_rescale", "to a saved network")
+            self.refuse("also order strategy max_steps no_rescale", "to a saved network")
             net = rnnir.load(source.removeprefix(" "), self._domain())
             if self.dtype is not None:
                 net = _in_number_type(net, self.dtype)
