@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rnnir.api.approximating import approximate as approximate
     from rnnir.api.auditing import audit as audit, sweep as sweep
     from rnnir.api.certifying import certify as certify
+    from rnnir.api.comparing import compare as compare
     from rnnir.api.compiling import compile as compile
     from rnnir.api.importing import from_torch as from_torch, from_weights as from_weights
     from rnnir.api.loading import load as load
@@ -31,6 +32,7 @@ _HOMES = {
     "approximate": "api.approximating",
     "audit": "api.auditing",
     "certify": "api.certifying",
+    "compare": "api.comparing",
     "compile": "api.compiling",
     "from_torch": "api.importing",
     "from_weights": "api.importing",

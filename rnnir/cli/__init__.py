@@ -15,6 +15,7 @@ import typer
 import rnnir
 from rnnir.cli import (
     building,
+    choosing,
     drawing,
     exporting,
     inspecting,
@@ -37,6 +38,7 @@ app = typer.Typer(
 )
 for command in (
     building.compile,
+    choosing.compare,
     running.eval,
     inspecting.audit,
     proving.certify,
