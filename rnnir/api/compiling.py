@@ -49,8 +49,10 @@ def compile(
     problem = read_problem(source, domain, order, number, rescale)
     with progress.task("compiling"):
         if strategy == SMALLEST:
-            build = partial(network_for, problem, passes, chosen_by=SMALLEST)
+            quick = "default" if passes == "full" else passes
+            build = partial(network_for, problem, quick, chosen_by=SMALLEST)
             net = smallest(problem, build, max_steps)
+            net = net.optimize(passes) if passes == "full" else net
         else:
             net = network_for(problem, passes, strategy or usual_strategy(problem))
         if passes in ("default", "full"):  # with unrepaired clocks, the first net(x) warns

@@ -144,22 +144,23 @@ class _Folding:
 
 
 def _add_folding(builder: Builder, layout: _Layout) -> _Folding:
-    one, start, tau = builder.block("clock", "clock", "one start tau")
-    first = 1 - one
+    """A neuron for `tau` itself would equal one in the paper's clock, and keep it from repair."""
+    one, start, half = builder.block("clock", "clock", "one start half")
+    first, tau = 1 - one, 2 * half
     one.update(1)
     start.update(first)
     past: Sequence[Affine] = [start]
     waiting: Affine = start
     if len(layout.pieces) == 1:
-        tau.update(tau / 2 + first)
+        half.update((half + first) / 2)
         z = unit_pulse(builder.inputs[0], layout.pieces[0], first)
     else:
-        tau.update(tau / 2 + start)
+        half.update((half + start) / 2)
         z, past = _add_pieces(builder, layout, first, start)
         waiting = start + past[0]
 
     pos, neg, keep = builder.block("fold", "fold", "pos neg keep")
-    w = z + pos + neg - tau / 2  # 2^-n·z_n
+    w = z + pos + neg - half  # 2^-n·z_n
     gate = tau - layout.G * neg
     pos.update(w)
     neg.update(-w)
