@@ -5,7 +5,6 @@ import html
 import itertools
 import json
 import re
-import shutil
 import subprocess
 from xml.etree import ElementTree
 
@@ -13,15 +12,16 @@ import numpy as np
 import pytest
 from export_cases import CASES, HOSTILE, compiled, one_neuron, random_weights
 from hypothesis import given, settings
+from pictures import needs_dot
 
 import rnnir
 from rnnir import narrow
 from rnnir.backends.diagram.folding import fold
-from rnnir.backends.diagram.palette import NEGATIVE, POSITIVE, kind_colours
-from rnnir.backends.diagram.shapes import block_diagram
+from rnnir.backends.diagram.palette import NEGATIVE, POSITIVE, RESET, kind_colours
+from rnnir.backends.diagram.scene import diagram_of
 from rnnir.ir import Builder, Input, MissingDependencyError
 
-needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz's dot")
+pytestmark = pytest.mark.filterwarnings("ignore:.*too dense to follow")
 
 A4_POINTS = np.array([595, 842])
 
@@ -42,7 +42,7 @@ def page_size(source):
 
 
 def arrows_of(graph, depth=None):
-    diagram = block_diagram(graph, depth)
+    diagram = diagram_of(graph, depth=depth)
     names = ["/".join(node.path) for node in diagram.nodes]
     return {(names[a.source], names[a.target]): a.flow for a in diagram.arrows}
 
@@ -68,7 +68,7 @@ def test_the_papers_degree_16_fits_a_page_unscaled_and_names_every_power(passes)
     source = paper(16, passes).to_dot()
     assert (page_size(source) < A4_POINTS).all()
     powers = {f"{'mul' if n % 2 else 'square'}{n}" for n in range(2, 17)}
-    assert powers | {"gate", "clock", "identity", "timing"} <= set(texts(source))
+    assert powers | {"gate", "clock", "identity", "reset"} <= set(texts(source))
 
 
 @needs_dot
@@ -122,7 +122,8 @@ def test_arrows_tell_signals_from_shortcuts_and_timing():
     arrows = arrows_of(paper(4, "none").graph, depth=2)
     assert arrows["level1/square2", "link1/gate"] == "signal"
     assert arrows["level1/square2", "hold/output"] == "shortcut"
-    assert arrows["link1/clock", "level2/mul3"] == "timing"
+    assert arrows["link1/clock", "level2/mul3"] == "reset"
+    assert arrows["link1/clock", "link1/gate"] == "timing"
     assert ("x", "level2/mul3") not in arrows
 
 
@@ -130,8 +131,8 @@ def test_shortcuts_in_words_say_what_the_arrows_would():
     graph = compiled("staged").graph
     sources = [a for (a, b), flow in arrows_of(graph, 1).items() if b == "output/y0"]
     assert sources == ["clock", "input/x0", "stage1/square1", "stage2", "stage3", "stage4"]
-    (output,) = (node for node in block_diagram(graph, None).nodes if node.path[0] == "output")
-    assert output.footer == "also reads input, stage1…3"
+    (output,) = (node for node in diagram_of(graph).nodes if node.path[0] == "output")
+    assert [line.text for line in output.footer] == ["also reads input, stage1…3"]
     assert arrows_of(graph)["stage4", "output/y0"] == "signal"
 
 
@@ -263,7 +264,7 @@ def test_colour_blind_readers_can_tell_the_colours_apart(vision):
         colours = kind_colours(block.kind for block in net.graph.blocks)
         assert least_difference(colours.values(), vision) > 10
     assert least_difference(kind_colours("abcdefg").values(), vision) > 10
-    assert least_difference([POSITIVE, NEGATIVE], vision) > 10
+    assert least_difference([POSITIVE, NEGATIVE, RESET], vision) > 10
 
 
 def test_that_check_catches_red_beside_green():

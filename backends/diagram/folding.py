@@ -40,6 +40,10 @@ class Part:
         return counts
 
     @cached_property
+    def names(self) -> list[str]:
+        return [neuron.name for block in self.blocks for neuron in block.neurons]
+
+    @cached_property
     def repeats(self) -> list[str]:
         """The names that the last word of the path stands for."""
         level = len(self.path) - 1
@@ -60,16 +64,20 @@ class Part:
         return parts if len(set(paths)) > 1 else []
 
 
-def fold(graph: Graph, depth: int | None = None) -> list[Part]:
-    """The parts at this depth or, for None, at the one that reads best."""
+def fold(graph: Graph, depth: int | None = None, usual: int | None = None) -> list[Part]:
+    """The parts at this depth. For None, a page of them at the `usual` depth, or the best one."""
     paths = [_path(block) for block in graph.blocks]
     if depth is not None:
         return _parts(graph.blocks, _fewer(paths, depth, _CROWD_OF_PARTS))
+    page = _PAGE_OF_PARTS if graph.is_elman else _PAGE_OF_LAYERS
+    return _parts(graph.blocks, _fewer(paths, usual or _best_depth(paths), page))
+
+
+def _best_depth(paths: Sequence[Path]) -> int:
     depth, deepest = 1, max(map(len, paths), default=1)
     while depth < deepest and not _more_than(_FEW_PARTS, _folded(paths, depth + 1, depth + 1)):
         depth += 1
-    page = _PAGE_OF_PARTS if graph.is_elman else _PAGE_OF_LAYERS
-    return _parts(graph.blocks, _fewer(paths, depth, page))
+    return depth
 
 
 def _path(block: Block) -> Path:

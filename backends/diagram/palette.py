@@ -8,9 +8,10 @@ BLUE, ORANGE, YELLOW, PINK, CYAN = "#77AADD", "#EE8866", "#EEDD88", "#FFAABB", "
 MINT, PEAR, OLIVE, GREY = "#44BB99", "#BBCC33", "#AAAA00", "#DDDDDD"
 FILLS = (BLUE, ORANGE, YELLOW, CYAN, MINT, PINK, OLIVE, GREY, PEAR)
 
-# Okabe and Ito's blue and vermilion.
-POSITIVE, NEGATIVE = "#0072B2", "#D55E00"
-INK, FAINT = "#2B3038", "#8A919C"
+# Okabe and Ito's blue and vermilion, and Tol's purple.
+POSITIVE, NEGATIVE, RESET = "#0072B2", "#D55E00", "#AA3377"
+INK, FAINT, PALE, GROUND = "#2B3038", "#8A919C", "#BEC3CA", "#F3F5F8"
+REMOVED, MUTED = "#EAEAEA", "#686F7A"
 
 _USUAL = {
     "square": BLUE,

@@ -2,32 +2,43 @@
 
 import base64
 import html
+import json
+import re
 from typing import Any
 
-import graphviz
-
-from rnnir.backends.diagram.dot import to_dot
-from rnnir.ir import Graph, InputError, MissingDependencyError, RnnirError
+from rnnir.backends.diagram.dot import dot_text, to_dot
+from rnnir.backends.diagram.placement import tidied
+from rnnir.backends.diagram.program import run_dot
+from rnnir.backends.diagram.scene import diagram_of
+from rnnir.backends.diagram.tikz import tikz_text
+from rnnir.ir import Graph, InputError, RnnirError
 from rnnir.ir.errors import require_choice
 from rnnir.support import progress
 from rnnir.support.files import PathLike, as_path, write_bytes
 
-SUFFIXES = (".dot", ".svg", ".png", ".pdf")
+SUFFIXES = (".dot", ".svg", ".png", ".pdf", ".tex")
 
 MAX_RENDERED_LINES = 60_000
 """Of DOT text, which has a line for each node and each arrow."""
 
 _FOR_PRINT = 'dpi=200 size="30,30"'
 _LONGEST_SUMMARY = 1000
+_SVG_TEXT = re.compile(r'<text [^>]*font-size="(?P<size>[0-9.]+)"[^>]*>(?P<text>[^<]*)')
 
 
 def draw(graph: Graph, path: PathLike, **options: Any) -> None:
-    """Write the diagram in the format that the suffix names. The options are those of `to_dot`."""
+    """Write the diagram in the format that the suffix names. The options are `diagram_of`'s."""
     suffix = as_path(path).suffix.lower()
     require_choice("diagram format", suffix, SUFFIXES)
     with progress.task("drawing"):
-        source = to_dot(graph, **options)
-        write_bytes(path, source.encode() if suffix == ".dot" else render(source, suffix[1:]))
+        diagram = diagram_of(graph, **options)
+        if suffix == ".tex":
+            contents = tikz_text(diagram).encode()
+        elif suffix == ".dot":
+            contents = dot_text(diagram).encode()
+        else:
+            contents = render(dot_text(tidied(diagram)), suffix[1:])
+        write_bytes(path, contents)
 
 
 def render(source: str, image_format: str) -> bytes:
@@ -38,16 +49,30 @@ def render(source: str, image_format: str) -> bytes:
         )
     if image_format == "png":
         source = source.replace("{", "{" + _FOR_PRINT, 1)
-    try:
-        return bytes(graphviz.pipe("dot", image_format, source.encode(), quiet=True))
-    except graphviz.ExecutableNotFound:
-        raise MissingDependencyError(
-            "rendering a diagram needs Graphviz's `dot` program on PATH: install it with "
-            "`apt install graphviz` or `brew install graphviz`, or write a .dot file"
-        ) from None
-    except graphviz.CalledProcessError as error:
-        reason = error.stderr.decode(errors="replace").strip()
-        raise RnnirError(f"the `dot` program failed: {reason}") from None
+    if image_format != "svg":
+        return run_dot(source, image_format)
+    drawing, end, layout = run_dot(source, "svg", "json").decode().partition("</svg>\n")
+    return (_with_text_lengths(drawing, json.loads(layout, strict=False)) + end).encode()
+
+
+def _with_text_lengths(drawing: str, layout: Any) -> str:
+    """Hold each text to the width that Graphviz measured, whatever font the viewer has for it."""
+    widths = {}
+    for part in (layout, *layout.get("objects", ()), *layout.get("edges", ())):
+        size = 0.0
+        for step in (*part.get("_ldraw_", ()), *part.get("_tldraw_", ())):
+            size = step.get("size", size)
+            if "text" in step:
+                widths[step["text"], size] = step["width"]
+
+    def held(match: re.Match[str]) -> str:
+        text = html.unescape(match["text"]).replace("\xa0", " ")
+        if not (width := widths.get((text, float(match["size"])))):
+            return match[0]
+        spaces = "" if "xml:space" in match[0] else ' xml:space="preserve"'
+        return f'<text{spaces} textLength="{width:g}" lengthAdjust="spacingAndGlyphs"{match[0][5:]}'
+
+    return _SVG_TEXT.sub(held, drawing)
 
 
 def notebook_html(graph: Graph, text: str) -> str:

@@ -77,7 +77,7 @@ def _letter(letter: str) -> str:
         return " "
     if letter.isascii() and letter.isprintable():
         return letter
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if marks and (base.isascii() or base in _MATH) and set(marks) <= _ACCENTS.keys():
         accented = r"\i" if base == "i" and "\u0323" not in marks else _letter(base)
         for mark in marks:
