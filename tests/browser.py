@@ -1,5 +1,6 @@
 """Open a page in headless Chromium, speaking its DevTools protocol over a pair of pipes."""
 
+import base64
 import json
 import os
 import select
@@ -64,6 +65,11 @@ class Browser:
         reply = self.call("Runtime.evaluate", expression=expression, **options)
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
+
+    def print(self, width, height):
+        """The open page as a PDF, on paper of this size in inches, and with no backgrounds."""
+        reply = self.call("Page.printToPDF", paperWidth=width, paperHeight=height)
+        return base64.b64decode(reply["data"])
 
     def call(self, method, **params):
         self._count += 1

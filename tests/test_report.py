@@ -1,32 +1,47 @@
-"""The HTML report, its figures, and the plot of a sweep."""
+"""The HTML report: on a screen, on a phone and on paper."""
 
 import html
 import re
 import shutil
+import subprocess
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 import pytest
 from browser import CHROMIUM, launch
 from export_cases import HOSTILE, compiled, one_neuron
+from support import random_chebyshev
 
 import rnnir
 from rnnir import paper
-from rnnir.reporting import plot_sweep
-from rnnir.reporting.sampling import sample
+from rnnir.reporting.sampling import sample, span_of
 
-Figure = pytest.importorskip("matplotlib.figure").Figure
+pytest.importorskip("matplotlib")
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 RUNS = ["Output over the domain", "Output over time"]
 ERRORS = ["Error over the domain", "Error over time"]
-NEURONS = ["Sparsity of A_h", "Neurons over time"]
+NEURONS = ["Signs of the weights", "Neurons over time"]
+ARRAYS = ["A_h", "A_x", "b_h", "A_o", "b_o"]
 SIZES = ["Size after each pass"]
+CLIPPED = """[...document.querySelectorAll('header *, main div, figure')]
+    .filter(box => getComputedStyle(box).display != 'inline')
+    .filter(box => box.scrollWidth > box.clientWidth + 1 || box.scrollHeight > box.clientHeight + 4)
+    .map(box => box.outerHTML.slice(0, 60))"""
 
 
-def written(net, folder, name="r.html"):
-    net.report(folder / name)
+def sampled(net):
+    return sample(net._lowered(), span_of(net._lowered()))
+
+
+def imported(net):
+    return rnnir.from_weights(*(getattr(net.to_dense(), name) for name in ARRAYS), net.domain)
+
+
+def written(net, folder, name="r.html", steps=None):
+    net.report(folder / name, steps)
     return (folder / name).read_text("utf-8")
 
 
@@ -49,13 +64,14 @@ def browser(tmp_path_factory):
         yield opened
 
 
-@pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.parametrize("width", [1280, 640, 360])
 def test_chromium_shows_the_report_with_no_request_and_no_complaint(browser, report, width):
     visit = browser.open(report, width)
     assert (visit.requests, visit.messages) == ([], [])
     decoded = "[...document.images].filter(image => image.naturalWidth).map(image => image.alt)"
-    assert browser.evaluate(decoded) == RUNS + ERRORS + NEURONS + SIZES
+    assert browser.evaluate(decoded) == SIZES + RUNS + ERRORS + NEURONS
     assert browser.evaluate("document.documentElement.scrollWidth") <= width
+    assert browser.evaluate(CLIPPED) == []
 
 
 def test_the_browser_notices_requests_and_errors(browser, report, tmp_path):
@@ -111,15 +127,30 @@ def overflowing():
 @pytest.mark.parametrize(
     ("build", "figures", "said"),
     [
-        (lambda: compiled("constant"), RUNS + ERRORS + SIZES, "y = 7"),
-        (lambda: compiled("several"), RUNS + ERRORS + NEURONS + SIZES, "y1 = a + b^3"),
-        (lambda: paper.powers(2), RUNS + ERRORS + NEURONS + SIZES, "Only the clock's ticks"),
-        (paper.multiply, RUNS + ERRORS + NEURONS + SIZES, "do not apply to several variables"),
-        (paper.clock, RUNS + NEURONS + SIZES, "No known polynomial"),
-        (overflowing, RUNS + NEURONS + SIZES, "An input without a domain is sampled on [-1, 1]"),
+        (lambda: compiled("constant"), SIZES + RUNS + ERRORS, "y = 7"),
+        (lambda: compiled("several"), SIZES + RUNS + ERRORS + NEURONS, "y1 = a + b^3"),
+        (lambda: paper.powers(2), SIZES + RUNS + ERRORS + NEURONS, "Only the clock's ticks"),
+        (paper.multiply, SIZES + RUNS + ERRORS + NEURONS, "do not apply to several variables"),
+        (
+            lambda: rnnir.compile("x^5", strategy="fold"),
+            SIZES + RUNS + ERRORS + NEURONS,
+            "residual",
+        ),
+        (
+            lambda: rnnir.compile(rnnir.Piecewise([-1, 0, 2], ["-x", "1 + x^2"])),
+            SIZES + RUNS + ERRORS + NEURONS,
+            "before each jump",
+        ),
+        (
+            lambda: rnnir.compile("x*y*z", dict.fromkeys("xyz", (0, 1))),
+            SIZES + RUNS + ERRORS + NEURONS,
+            "Not shown: z, which also varies",
+        ),
+        (paper.clock, SIZES + RUNS + NEURONS, "No known polynomial"),
+        (overflowing, SIZES + RUNS + NEURONS, "An input without a domain is sampled on [-1, 1]"),
         (
             lambda: rnnir.approximate("exp(x)", domain=(0, 1), tol=1e-3),
-            RUNS + ERRORS + NEURONS + SIZES,
+            SIZES + RUNS + ERRORS + NEURONS,
             "fitted to exp(x)",
         ),
     ],
@@ -132,7 +163,7 @@ def test_every_kind_of_network_gets_the_figures_that_apply(build, figures, said,
 
 def test_the_plotted_errors_are_the_networks_own():
     net = paper.square()
-    samples = sample(net._lowered())
+    samples = sampled(net)
     for time, errors in zip(samples.times[:12], samples.errors.T, strict=False):
         for x, error in zip(samples.points[::40, 0], errors[::40], strict=True):
             y = net(x, time, backend="csr")
@@ -141,40 +172,127 @@ def test_the_plotted_errors_are_the_networks_own():
 
 
 def test_the_report_shows_the_stall_of_the_printed_clock():
-    samples = sample(rnnir.compile([1] * 18, strategy="paper", passes="none")._lowered())
+    samples = sampled(rnnir.compile([1] * 18, strategy="paper", passes="none"))
     assert samples.errors[:, samples.column].max() > 1e-6 > 1e-12 > samples.bounds[samples.column]
 
 
-def test_the_sparsity_plot_is_the_sign_of_a_h():
-    from rnnir.reporting.neuron_plots import sparsity
-
-    net, axes = compiled("paper"), Figure().add_subplot()
-    sparsity(axes, net._lowered())
-    drawn = (2 * axes.images[0].get_array() - 1).filled(0)
-    np.testing.assert_array_equal(drawn, np.sign(net.to_dense().A_h))
-
-
-def test_the_sweep_plot_draws_the_sizes_against_both_bounds():
-    from rnnir.reporting.size_plots import sweep
-
-    axes = Figure().add_subplot()
-    sweep(axes, rnnir.sweep([5, 1, 4], passes="none"))
-    curves = [line.get_xydata().tolist() for line in axes.lines]
-    assert curves[:3] == [[[4, 331], [5, 411]], [[4, 160], [5, 320]], [[1, 2], [4, 52], [5, 123]]]
+@pytest.fixture(scope="module")
+def long_report(tmp_path_factory):
+    net = rnnir.approximate("sin(90x)*exp(x)", (-1, "3/4"), tol=1e-6)
+    path = tmp_path_factory.mktemp("long") / "long.html"
+    net.report(path)
+    return net, path
 
 
-@pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
-def test_a_sweep_is_plotted_in_the_format_of_its_suffix(suffix, start, tmp_path):
-    plot_sweep(rnnir.sweep(range(4)), tmp_path / f"s.{suffix}")
-    assert (tmp_path / f"s.{suffix}").read_bytes().startswith(start)
+@pytest.mark.parametrize("width", [640, 360])
+def test_no_term_of_a_long_polynomial_is_hidden_on_a_small_screen(browser, long_report, width):
+    net, path = long_report
+    browser.open(path, width)
+    assert browser.evaluate(CLIPPED) == []
+    assert browser.evaluate("document.documentElement.scrollWidth") <= width
+    assert str(net.polynomial) in browser.evaluate("document.body.innerText")
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler's pdftotext")
+@pytest.mark.parametrize("paper_size", [(8.27, 11.69), (8.5, 11)])
+def test_the_printed_report_holds_every_term_and_strands_no_heading(
+    browser, long_report, paper_size
+):
+    net, path = long_report
+    browser.open(path)
+    text = subprocess.run(
+        ["pdftotext", "-layout", "-", "-"],
+        input=browser.print(*paper_size),
+        capture_output=True,
+        check=True,
+    ).stdout.decode()
+    assert net.polynomial.degree > 80
+    assert "".join(str(net.polynomial).split()) in "".join(text.split())
+    pages = text.split("\f")[:-1]
+    for said in ["fitted to sin(90x)*exp(x)", "x in [-1, 0.75]", "Hutter, Abadie and Bölcskei"]:
+        assert said in " ".join(pages[0].split())
+    headings = re.findall("<h2>(.*?)</h2>", path.read_text("utf-8"))
+    assert set(headings) <= {line.strip() for line in text.splitlines()}
+    assert not {page.strip().splitlines()[-1].strip() for page in pages} & set(headings)
+    assert len(pages) <= 4
+
+
+def test_a_fit_is_told_apart_from_the_function(long_report):
+    net, path = long_report
+    page = html.unescape(path.read_text("utf-8"))
+    assert page.count(f"not the function's, which differ from them by {net.fit_error:.2g}") == 2
+
+
+def test_the_head_says_whose_bounds_they_are_and_which_kind_each_figure_is(report):
+    head = html.unescape(report.read_text("utf-8").partition("<main>")[0])
+    assert "within the bounds that Hutter, Abadie and Bölcskei" in head
+    assert "The proved bound is the construction's theorem" in head
+    assert "the rounding of float64, which is why it can exceed the bound" in head
+    assert 'role="alert"' not in head
+
+
+def test_the_audits_findings_are_shown(tmp_path):
+    page = html.unescape(written(rnnir.compile([1] * 17), tmp_path))
+    assert "needs at least 4 neurons" in page and "is above Theorem 33's" in page
+
+
+def test_a_contradicted_contract_comes_first_and_its_bound_is_not_called_proved(tmp_path):
+    graph = rnnir.compile("x^3").graph
+    page = written(rnnir.Network(replace(graph, outputs=(graph.outputs[0] + 5,))), tmp_path)
+    assert page.index("The weights contradict") < page.index('<div class="equations">')
+    stated = facts(page)
+    assert "contradicted bound" in stated and "proved bound, exact arithmetic" not in stated
+    assert stated["sampled error, float64"] == "5"
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: rnnir.compile([1] * 9, (0, 2)),
+        lambda: rnnir.compile("x^5 - x", dtype="float32"),
+        lambda: rnnir.compile("x^3", strategy="paper"),
+        lambda: rnnir.compile("x^3", strategy="subdivision"),
+        lambda: rnnir.compile(random_chebyshev(128), strategy="serial"),
+        lambda: rnnir.compile("2x + 1"),
+    ],
+)
+def test_imported_weights_are_read_where_they_settle(build):
+    net = build()
+    step, x = span_of(imported(net)._lowered()).step, np.linspace(*net.domain, 9)
+    assert step <= 2 * net.default_steps()
+    tolerance = 1e-4 if net.dtype == "float32" else 1e-10
+    assert net(x, step) == pytest.approx(net(x), rel=tolerance, abs=tolerance)
+
+
+def test_the_page_says_where_imported_weights_settle_or_that_they_do_not(tmp_path):
+    net = rnnir.compile([1] * 9)
+    page = written(imported(net), tmp_path)
+    assert f"settles at step {net.default_steps()}," in page
+    counter = rnnir.from_weights([[1]], [[1]], [1], [[1]], [0])
+    page = written(counter, tmp_path)
+    assert facts(page)["steps"] == "not settled" and "has not settled by step 4,096" in page
+
+
+def test_the_step_to_read_can_be_chosen(tmp_path):
+    net = rnnir.compile("x^2")
+    page = written(net, tmp_path, steps=3)
+    assert facts(page)["steps"] == "3" and f"default is step {net.default_steps()}" in page
+    assert 1e-3 < float(facts(page)["sampled error, float64"]) < 1.1 * net.error_bound(3)
+
+
+def test_a_run_of_over_100_000_steps_gives_a_small_page(tmp_path):
+    page = written(rnnir.compile("x^3", strategy="serial"), tmp_path, steps=110_000)
+    assert float(facts(page)["sampled error, float64"]) < 1e-12
+    assert len(page) < 10**6 and "on the native backend" in page
 
 
 def test_what_cannot_be_written_is_refused(tmp_path):
-    for attempt, message in [
-        (lambda: compiled("line").report(tmp_path / "r.pdf"), "choose from .html"),
-        (lambda: plot_sweep([], tmp_path / "s.svg"), "at least one audit"),
-        (lambda: plot_sweep(rnnir.sweep([2]), tmp_path / "s.txt"), "choose from .svg"),
+    for name, steps, message in [
+        ("r.pdf", None, "choose from .html"),
+        ("r.html", -1, "at least 0"),
+        ("r.html", 2.5, "whole number"),
+        ("r.html", 10**9, "ask for fewer steps"),
     ]:
         with pytest.raises(rnnir.InputError, match=message):
-            attempt()
+            compiled("line").report(tmp_path / name, steps)
     assert not list(tmp_path.iterdir())

@@ -5,13 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from numpy.typing import ArrayLike
 
 from rnnir.backends.diagram.palette import FAINT, INK
 
-_WIDTH_INCHES = 5.0
-"""Narrow enough that the text stays legible on a phone."""
+WIDTH, HEIGHT = 5.0, 3.4
+"""In inches. The text stays legible on a phone, and above 6 pt in one column of a paper."""
 
 _STYLE = {
     "axes.edgecolor": FAINT,
@@ -22,6 +25,8 @@ _STYLE = {
     "axes.spines.top": False,
     "font.size": 10,
     "grid.color": "#E8EBEF",
+    "legend.columnspacing": 1.2,
+    "legend.fontsize": 9,
     "legend.frameon": False,
     "lines.linewidth": 1.4,
     "pdf.fonttype": 42,
@@ -33,15 +38,45 @@ _STYLE = {
 _UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def image(plot: Callable[[Axes], None], image_format: str = "svg", height: float = 3.4) -> bytes:
+LARGEST = 1e250
+"""Past this, an axis's own arithmetic overflows."""
+
+
+class _ShownFigure(Figure):
+    """A notebook shows it, whether or not pyplot has ever been used there."""
+
+    def _repr_png_(self) -> bytes:
+        return encoded(self, "png", dpi=120)
+
+
+def figure(plot: Callable[[Axes], None], size: tuple[float, float] = (WIDTH, HEIGHT)) -> Figure:
     """Let `plot` draw on new axes, whatever the user's own matplotlib settings are."""
+    with matplotlib.style.context(["default", _STYLE]):
+        drawn = _ShownFigure(figsize=size, layout="constrained")
+        plot(drawn.add_subplot())
+    return drawn
+
+
+def encoded(drawn: Figure, image_format: str, dpi: int = 300) -> bytes:
     stream = io.BytesIO()
     with matplotlib.style.context(["default", _STYLE]):
-        figure = Figure(figsize=(_WIDTH_INCHES, height), layout="constrained")
-        plot(figure.add_subplot())
-        figure.savefig(stream, format=image_format, dpi=200, metadata=_UNDATED.get(image_format))
+        drawn.savefig(stream, format=image_format, dpi=dpi, metadata=_UNDATED.get(image_format))
     return stream.getvalue()
 
 
 def legend_above(axes: Axes) -> None:
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.2)
+    """In as many columns as the figure has room for."""
+    columns = 2 if axes.figure.bbox.width >= 4.5 * axes.figure.dpi else 1
+    axes.figure.legend(loc="outside upper center", ncols=columns)
+
+
+def steps_across(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.set_xlabel("step")
+
+
+def drawable(values: ArrayLike) -> Any:
+    """With a mask over what no axis can hold."""
+    array = np.asarray(values, float)
+    return np.ma.masked_where(~(abs(array) < LARGEST), array)

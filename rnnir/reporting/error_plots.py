@@ -1,93 +1,136 @@
 """Plots of a network's outputs and errors, over the domain and over time."""
 
+from bisect import bisect_left
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
-from rnnir.backends.diagram.palette import FAINT, NEGATIVE, POSITIVE
-from rnnir.reporting.canvas import legend_above
-from rnnir.reporting.sampling import Samples
+from rnnir.analysis.describing import recorded
+from rnnir.analysis.rate import theorem_bound
+from rnnir.backends.diagram.palette import FAINT, INK, MINT, NEGATIVE, POSITIVE
+from rnnir.backends.diagram.shapes import output_labels
+from rnnir.ir import Graph
+from rnnir.reporting.canvas import LARGEST, drawable, legend_above, steps_across
+from rnnir.reporting.sampling import Samples, ticks_only
 
-_LARGEST = 1e250
-"""Past this, an axis's own arithmetic overflows."""
-
+_DECADES = 4
+"""How far an axis reaches below the errors that matter."""
 _MOST_CURVES = 8
 
 
 def output_over_domain(axes: Axes, samples: Samples) -> None:
-    outputs = _drawable(samples.outputs[:, samples.column])
-    if len(samples.variables) > 1:
-        _scatter(axes, samples, outputs[:, 0], "first output", Normalize())
+    outputs = drawable(samples.outputs[:, samples.column])
+    if len(samples.graph.inputs) > 1:
+        _scatter(axes, samples, outputs[:, 0], _first_output(samples.graph), Normalize())
         return
-    axes.plot(_drawable(samples.points[:, 0]), outputs[:, :_MOST_CURVES])
-    axes.set_xlabel(samples.variables[0], parse_math=False)
+    marker = "." if len(outputs) < 50 else ""
+    curves = axes.plot(drawable(samples.points[:, 0]), outputs[:, :_MOST_CURVES], marker=marker)
+    for index, (curve, name) in enumerate(zip(curves, output_labels(samples.graph), strict=False)):
+        style = ("-", "--", ":", "-.")[index // 2]  # with two colours, they tell eight apart
+        curve.set(color=(POSITIVE, NEGATIVE)[index % 2], linestyle=style, label=name)
+    axes.set_xlabel(samples.graph.inputs[0].label, parse_math=False)
     axes.set_ylabel("output")
-    _colour_curves(axes, outputs.shape[1])
+    if (count := outputs.shape[1]) > 1:
+        title = f"the first {_MOST_CURVES} of {count}" if count > _MOST_CURVES else None
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), title=title)
 
 
 def output_over_time(axes: Axes, samples: Samples) -> None:
     chosen = np.linspace(0, len(samples.points) - 1, _MOST_CURVES).astype(int)
-    axes.plot(samples.times, _drawable(samples.outputs[chosen, :, 0]).T, color=POSITIVE, alpha=0.6)
-    axes.set(xlabel="step", ylabel="first output" if samples.outputs.shape[2] > 1 else "output")
+    axes.plot(samples.times, drawable(samples.outputs[chosen, :, 0]).T, color=POSITIVE, alpha=0.6)
+    axes.axvline(samples.span.step, color=FAINT, linestyle=":")
+    axes.set_ylabel(_first_output(samples.graph))
+    steps_across(axes)
 
 
 def error_over_domain(axes: Axes, samples: Samples) -> None:
+    """Errors that are far below the largest, or zero, are drawn at the foot of the scale."""
     assert samples.errors is not None
     errors = samples.errors[:, samples.column]
-    if not np.ma.count(shown := _positive(errors)):
-        _nothing_to_plot(axes, errors)
-    elif len(samples.variables) > 1:
-        _scatter(axes, samples, shown, "error", LogNorm())
-    else:
-        axes.semilogy(_drawable(samples.points[:, 0]), shown, ".", color=POSITIVE, markersize=3.5)
-        axes.set_xlabel(samples.variables[0], parse_math=False)
-        axes.set_ylabel("error")
-
-
-def error_over_time(axes: Axes, samples: Samples, ticks_only: bool) -> None:
-    assert samples.errors is not None
-    errors = samples.errors.max(axis=0)
-    if not np.ma.count(shown := _positive(errors)):
+    if not np.ma.count(_positive(errors)):
         _nothing_to_plot(axes, errors)
         return
-    style: dict[str, Any] = {"marker": "o"} if ticks_only else {"drawstyle": "steps-post"}
-    axes.semilogy(samples.times, shown, color=POSITIVE, label="sampled error", **style)
-    if np.ma.count(bounds := _positive(samples.bounds or [])):
-        axes.semilogy(samples.times, bounds, "--", color=NEGATIVE, label="proved bound", **style)
-        axes.set_ylim(shown.min() / 1e4, max(shown.max(), bounds.max()) * 10)
-    axes.axvline(samples.step, color=FAINT, linestyle=":")
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.set(xlabel="step", ylabel="error")
+    foot = _positive(errors).max() / 10**_DECADES
+    shown = np.ma.maximum(drawable(errors), foot)
+    if len(samples.graph.inputs) > 1:
+        _scatter(axes, samples, shown, "sampled error", LogNorm(), "min")
+        return
+    x, is_low = drawable(samples.points[:, 0]), errors < foot
+    dots: dict[str, Any] = {"color": POSITIVE, "markersize": 3.5}
+    axes.semilogy(x[~is_low], shown[~is_low], ".", label="sampled error", **dots)
+    if is_low.any():
+        axes.semilogy(x[is_low], shown[is_low], "v", label="still smaller, or zero", **dots)
+    axes.set_xlabel(samples.graph.inputs[0].label, parse_math=False)
+    axes.set_ylabel(_against(samples.graph))
+    _fit_error(axes, samples.graph)
     legend_above(axes)
 
 
-def _colour_curves(axes: Axes, outputs: int) -> None:
-    """Two colours and four kinds of line tell eight outputs apart."""
-    for index, line in enumerate(axes.lines):
-        style = ("-", "--", ":", "-.")[index // 2]
-        line.set(color=(POSITIVE, NEGATIVE)[index % 2], linestyle=style, label=f"y{index}")
-    if outputs > 1:
-        title = f"the first {_MOST_CURVES} of {outputs}" if outputs > _MOST_CURVES else None
-        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), title=title)
+def error_over_time(axes: Axes, samples: Samples, number: str) -> None:
+    assert samples.errors is not None
+    graph, errors = samples.graph, samples.errors.max(axis=0)
+    shown, bounds = _positive(errors), _positive(samples.bounds or [])
+    if not np.ma.count(shown):
+        _nothing_to_plot(axes, errors)
+        return
+    style: dict[str, Any] = {"marker": "o"} if ticks_only(graph) else {"drawstyle": "steps-post"}
+    axes.set_yscale("log")
+    axes.plot(samples.times, shown, color=POSITIVE, label=f"sampled error, {number}", **style)
+    if np.ma.count(bounds):
+        label = "proved bound, exact arithmetic"
+        axes.plot(samples.times, bounds, "--", color=NEGATIVE, label=label, **style)
+    frame = np.ma.concatenate([shown, bounds[:1], _fit_error(axes, graph)])
+    lo, hi = frame.min() / 10**_DECADES, frame.max() * 10
+    axes.set_ylim(lo, _theorem(axes, graph, samples.span.last, hi))
+    if samples.span.step < samples.span.last:
+        axes.axvline(samples.span.step, color=FAINT, linestyle=":")
+    axes.set_ylabel(_against(graph))
+    steps_across(axes)
+    legend_above(axes)
+
+
+def _theorem(axes: Axes, graph: Graph, last: int, top: float) -> float:
+    """Draw Theorem 33's bound, a straight line. Returns the top of a frame that makes room."""
+    first = bisect_left(range(last + 1), True, key=lambda t: theorem_bound(graph, t) is not None)
+    if first >= last:
+        return top
+    times = np.unique(np.geomspace(first, last, 32).round().astype(int)).tolist()
+    bounds = np.array([theorem_bound(graph, t) for t in times])
+    room = top * 10**8
+    is_seen = bounds.min() < room
+    label = "Theorem 33's bound" + ("" if is_seen else " (off the top)")
+    axes.plot(times, np.clip(bounds, 1 / LARGEST, LARGEST), "-.", color=INK, lw=1, label=label)
+    return min(max(top, 3 * min(bounds.max(), room)), room) if is_seen else top
+
+
+def _fit_error(axes: Axes, graph: Graph) -> Any:
+    """Draw how far the polynomial is from the function that it was fitted to, if it was."""
+    levels = _positive([recorded(graph, "fit_error") or 0])
+    for level in levels.compressed():
+        axes.axhline(level, color=MINT, linewidth=2, label=f"sampled error of the fit, {level:.2g}")
+    return levels
+
+
+def _against(graph: Graph) -> str:
+    return "error" if recorded(graph, "fit_error") is None else "error against the fit"
+
+
+def _first_output(graph: Graph) -> str:
+    return "output" if len(graph.outputs) == 1 else f"first output, {output_labels(graph)[0]}"
 
 
 def _scatter(
-    axes: Axes,
-    samples: Samples,
-    values: Any,
-    name: str,
-    norm: Normalize,
+    axes: Axes, samples: Samples, values: Any, name: str, norm: Normalize, extend: str = "neither"
 ) -> None:
     """Values as colours, over the first two variables."""
-    across, up = _drawable(samples.points[~np.ma.getmaskarray(values), :2]).T
+    across, up = drawable(samples.points[~np.ma.getmaskarray(values), :2]).T
     dots = axes.scatter(across, up, c=values.compressed(), s=14, cmap="cividis", norm=norm)
-    axes.figure.colorbar(dots, label=name)
-    axes.set_xlabel(samples.variables[0], parse_math=False)
-    axes.set_ylabel(samples.variables[1], parse_math=False)
+    axes.figure.colorbar(dots, label=name, extend=extend)
+    axes.set_xlabel(samples.graph.inputs[0].label, parse_math=False)
+    axes.set_ylabel(samples.graph.inputs[1].label, parse_math=False)
 
 
 def _nothing_to_plot(axes: Axes, errors: NDArray[Any]) -> None:
@@ -96,11 +139,6 @@ def _nothing_to_plot(axes: Axes, errors: NDArray[Any]) -> None:
     axes.set_axis_off()
 
 
-def _drawable(values: ArrayLike) -> Any:
-    array = np.asarray(values, float)
-    return np.ma.masked_where(~(abs(array) < _LARGEST), array)
-
-
 def _positive(values: ArrayLike) -> Any:
     """The values that a logarithmic axis can show."""
-    return np.ma.masked_less(_drawable(values), 1 / _LARGEST)
+    return np.ma.masked_less(drawable(values), 1 / LARGEST)

@@ -1,79 +1,117 @@
-"""Plots with one row for each neuron: the pattern of A_h, and the activity over time."""
+"""Plots with one row for each neuron: the signs of the weights, and the activity over time."""
 
 from itertools import groupby
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, to_rgb
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from scipy import sparse
 
 from rnnir.analysis.precision import Lowered
 from rnnir.backends.diagram.palette import FAINT, NEGATIVE, POSITIVE, kind_colours
 from rnnir.ir import Graph
+from rnnir.reporting.canvas import steps_across
 from rnnir.support.array_types import Floats
 
-MOST_ROWS = 300
-"""Past this, neighbouring neurons share a row, so that none falls between two pixels."""
+MOST_CELLS = 300
+"""Past this, neighbours share a row or a column, so that none falls between two pixels."""
+HEIGHT = 4.6
 
-_MOST_LABELS = 26
+_LABELS_AN_INCH = 4.6
+_PANEL = 0.04
+"""The thickness of the thin arrays beside A_h, as a share of its side."""
 
 
-def sparsity(axes: Axes, net: Lowered) -> None:
-    size, entries = len(net.graph.neurons), net.weights.A_h.tocoo()
-    cells = min(size, MOST_ROWS)
-    rows, columns = (index.astype(np.int64) * cells // size for index in entries.coords)
-    balance = np.zeros((cells, cells))
-    np.add.at(balance, (rows, columns), np.sign(entries.data))
-    signs = np.full((cells, cells), np.nan)
-    signs[rows, columns] = balance[rows, columns] >= 0
-    colours = ListedColormap([NEGATIVE, POSITIVE])
-    axes.imshow(signs, colours, vmin=0, vmax=1, extent=(0, size, size, 0), interpolation="none")
-    for edge in _label_rows(axes, net.graph):
+def weights(axes: Axes, net: Lowered) -> None:
+    """The five arrays, set out as the block matrix [A_h A_x b_h; A_o 0 b_o]."""
+    w, second, third = net.weights, 1.03, 1.07 + _PANEL
+    _signs(axes, w.A_h)
+    below = -0.03 - _PANEL
+    for name, array, bounds in [
+        ("$A_x$", w.A_x, (second, 0, _PANEL, 1)),
+        ("$b_h$", w.b_h[:, None], (third, 0, _PANEL, 1)),
+        ("$A_o$", w.A_o, (0, below, 1, _PANEL)),
+        ("$b_o$", w.b_o[:, None], (third, below, _PANEL, _PANEL)),
+    ]:
+        panel = axes.inset_axes(bounds, xticks=[], yticks=[])
+        _signs(panel, array)
+        if bounds[1] < 0:
+            panel.set_xlabel(name)
+        else:
+            panel.set_title(name, fontsize="medium")
+    key = [Patch(color=POSITIVE, label="positive"), Patch(color=NEGATIVE, label="negative")]
+    for edge in _label_rows(axes, net.graph, third + _PANEL + 0.03, key):
         axes.axvline(edge, color=FAINT, linewidth=0.4)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.set_xlabel("neuron that is read")
+    axes.xaxis.set(major_locator=MaxNLocator(5, integer=True, prune="upper"), label_position="top")
+    axes.xaxis.tick_top()
+    axes.set_xlabel("$A_h$, by the neuron that is read")
 
 
-def heat_map(axes: Axes, graph: Graph, activity: Floats) -> None:
-    size, steps = activity.shape
-    finite = np.where(np.isfinite(activity), activity, 0)
-    peaks = finite.max(axis=1, keepdims=True)
-    shares = finite / np.where(peaks > 0, peaks, 1)
-    starts = np.linspace(0, size, min(size, MOST_ROWS), endpoint=False).astype(int)
-    rows = np.maximum.reduceat(shares, starts)
+def heat_map(axes: Axes, graph: Graph, states: Floats) -> None:
+    """`states` has the shape (steps, neurons)."""
+    steps, size = states.shape
+    shares = np.where(np.isfinite(states), states, 0).T
+    peaks = shares.max(axis=1, keepdims=True)
+    shares /= np.where(peaks > 0, peaks, 1)
+    for axis, length in enumerate(shares.shape):
+        starts = np.linspace(0, length, min(length, MOST_CELLS), endpoint=False).astype(int)
+        shares = np.maximum.reduceat(shares, starts, axis)
     extent = (-0.5, steps - 0.5, size, 0)
     picture = axes.imshow(
-        rows, "Blues", vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="none"
+        shares, "Blues", vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="nearest"
     )
     axes.figure.colorbar(picture, location="top", shrink=0.6, label="share of the neuron's peak")
-    _label_rows(axes, graph)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.set_xlabel("step")
+    _label_rows(axes, graph, 1.01, [])
+    steps_across(axes)
 
 
-def _label_rows(axes: Axes, graph: Graph) -> list[int]:
-    """Name the groups of rows, and set a strip of the kinds' colours beside them.
+def _signs(axes: Axes, array: Floats | sparse.csr_array) -> None:
+    """A cell that several weights share shows their commoner sign."""
+    entries = sparse.coo_array(array)
+    height, width = entries.shape
+    shape = min(height, MOST_CELLS), min(width, MOST_CELLS)
+    rows, columns = (index.astype(np.int64) for index in entries.coords)
+    cells = rows * shape[0] // height, columns * shape[1] // width
+    balance, signs = np.zeros(shape), np.full(shape, np.nan)
+    np.add.at(balance, cells, np.sign(entries.data))
+    signs[cells] = balance[cells] >= 0
+    colours, extent = ListedColormap([NEGATIVE, POSITIVE]), (0, width, height, 0)
+    axes.imshow(
+        signs, colours, vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="nearest"
+    )
+    axes.grid(False)
+    axes.spines[:].set_visible(True)
+
+
+def _label_rows(axes: Axes, graph: Graph, strip_at: float, key: list[Patch]) -> list[int]:
+    """Name the groups of rows, set a strip of the kinds' colours beside them, and add the key.
 
     Returns the rows at which one named group ends and the next begins.
     """
     size = len(graph.neurons)
     colours = kind_colours(block.kind for block in graph.blocks)
-    strip = axes.inset_axes((1.01, 0, 0.03, 1))
+    strip = axes.inset_axes((strip_at, 0, 0.03, 1))
     kinds = [[to_rgb(colours[block.kind])] for block in graph.blocks for _ in block.neurons]
     strip.imshow(np.array(kinds), aspect="auto", interpolation="nearest")
     strip.set_axis_off()
+    key = key + [Patch(color=colour, label=kind) for kind, colour in colours.items()]
+    columns = int(axes.figure.bbox.width / axes.figure.dpi)
+    axes.figure.legend(handles=key, loc="outside lower center", ncols=columns, handlelength=0.8)
 
+    most_labels = _LABELS_AN_INCH * axes.figure.bbox.height / axes.figure.dpi
     ticks: dict[float, str] = {}
     edges, previous = [0], -float(size)
     for name, count in _groups(graph):
         middle = edges[-1] + count / 2
         edges.append(edges[-1] + count)
-        if middle - previous >= size / _MOST_LABELS:
+        if middle - previous >= size / most_labels:
             ticks[middle], previous = name, middle
-    axes.set_yticks(list(ticks), list(ticks.values()), fontsize=8.5)
+    axes.set_yticks(list(ticks), list(ticks.values()), fontsize=9)
     axes.grid(False)
     axes.spines[:].set_visible(True)
-    lines = edges[1:-1] if len(edges) <= 2 * _MOST_LABELS else []
+    lines = edges[1:-1] if len(edges) <= 2 * most_labels else []
     for edge in lines:
         axes.axhline(edge, color=FAINT, linewidth=0.4)
     return lines
