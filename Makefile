@@ -1,14 +1,17 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+THERMOCOUPLE := examples/thermocouple_j.csv --domain -210 760
 
 .PHONY: demo test lint
 
-demo: $(VENV)/.has-plot  ## compile a thermocouple polynomial, then run it, audit it and report on it
+demo: $(VENV)/.has-plot  ## compare the strategies on a thermocouple polynomial, then try the smallest
 	mkdir -p out
-	$(BIN)/rnnir compile examples/thermocouple_j.csv --domain -210 760 -o out/thermocouple.rnnir
+	$(BIN)/rnnir compare $(THERMOCOUPLE) --plot out/strategies.svg
+	$(BIN)/rnnir compile $(THERMOCOUPLE) --strategy smallest -o out/thermocouple.rnnir
 	$(BIN)/rnnir eval out/thermocouple.rnnir -200 100 500
 	$(BIN)/rnnir audit out/thermocouple.rnnir
+	$(BIN)/rnnir certify $(THERMOCOUPLE) --tol 1e-8
 	$(BIN)/rnnir report out/thermocouple.rnnir -o out/thermocouple.html
 
 test: $(VENV)/.has-test

@@ -45,6 +45,7 @@ for command in (
     drawing.draw,
     exporting.export,
     optimizing.opt,
+    plotting.plot,
     plotting.report,
     building.approximate,
     narrow.narrow,

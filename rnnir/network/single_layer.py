@@ -214,12 +214,21 @@ class Network(BaseNetwork):
         w = self.to_dense(dtype)
         return [(w.A_x, w.b_h), *[(w.A_h, w.b_h)] * steps, (w.A_o, w.b_o)]
 
-    def report(self, path: PathLike) -> None:
-        """Write one offline HTML page about the network."""
+    def report(self, path: PathLike, steps: int | None = None) -> None:
+        """Write one offline HTML page. By default the network is read where it answers."""
         from rnnir.analysis.size_audit import audit_with_runs  # these two would slow every start
         from rnnir.reporting import report
 
-        report(self._lowered(), audit_with_runs(self._lowered(), self.pass_records), path)
+        report(self._lowered(), audit_with_runs(self._lowered(), self.pass_records), path, steps)
+
+    def plot(self, path: PathLike | None = None, kind: str = "error", **options: Any) -> Any:
+        """A matplotlib figure of the "error", "states" or "weights", also written to any path.
+
+        The options are `size` in inches, the last of the `steps`, and for states `x` and `neurons`.
+        """
+        from rnnir.reporting import plot  # it would slow every start
+
+        return plot(self._lowered(), path, kind, **options)
 
     def __repr__(self) -> str:
         origin = f"{self.strategy} " if self.strategy else ""
