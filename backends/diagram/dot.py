@@ -111,6 +111,14 @@ def skeleton(
     return dot
 
 
+def specimens(texts: Iterable[tuple[str, str]]) -> str:
+    """DOT text with a node for each font size and text of an SVG, so that Graphviz measures it."""
+    dot = graphviz.Digraph(graph_attr={"layout": "osage"}, node_attr={"fontname": _FONT})
+    for number, (size, text) in enumerate(texts):
+        dot.node(f"n{number}", _plain(html.unescape(text)), fontsize=size, shape="none")
+    return str(dot.source)
+
+
 def tile_rows(tiles: Sequence[Shape], direction: str) -> list[Sequence[Shape]]:
     """In rows of about equal length."""
     columns = 5 if direction in ("TB", "BT") else 1

@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any
 
-from rnnir.backends.diagram.dot import dot_text, to_dot
+from rnnir.backends.diagram.dot import dot_text, specimens, to_dot
 from rnnir.backends.diagram.placement import tidied
 from rnnir.backends.diagram.program import run_dot
 from rnnir.backends.diagram.scene import diagram_of
@@ -23,7 +23,7 @@ MAX_RENDERED_LINES = 60_000
 
 _FOR_PRINT = 'dpi=200 size="30,30"'
 _LONGEST_SUMMARY = 1000
-_SVG_TEXT = re.compile(r'<text [^>]*font-size="(?P<size>[0-9.]+)"[^>]*>(?P<text>[^<]*)')
+_SVG_TEXT = re.compile(r'<text [^>]*font-size="([0-9.]+)"[^>]*>([^<]+)')
 
 
 def draw(graph: Graph, path: PathLike, **options: Any) -> None:
@@ -49,28 +49,23 @@ def render(source: str, image_format: str) -> bytes:
         )
     if image_format == "png":
         source = source.replace("{", "{" + _FOR_PRINT, 1)
-    if image_format != "svg":
-        return run_dot(source, image_format)
-    drawing, end, layout = run_dot(source, "svg", "json").decode().partition("</svg>\n")
-    return (_with_text_lengths(drawing, json.loads(layout, strict=False)) + end).encode()
+    picture = run_dot(source, image_format)
+    return _with_text_lengths(picture.decode()).encode() if image_format == "svg" else picture
 
 
-def _with_text_lengths(drawing: str, layout: Any) -> str:
+def _with_text_lengths(drawing: str) -> str:
     """Hold each text to the width that Graphviz measured, whatever font the viewer has for it."""
-    widths = {}
-    for part in (layout, *layout.get("objects", ()), *layout.get("edges", ())):
-        size = 0.0
-        for step in (*part.get("_ldraw_", ()), *part.get("_tldraw_", ())):
-            size = step.get("size", size)
-            if "text" in step:
-                widths[step["text"], size] = step["width"]
+    texts = list(dict.fromkeys(_SVG_TEXT.findall(drawing)))
+    layout = json.loads(run_dot(specimens(texts), "json"), strict=False)
+    widths = {
+        text: sum(step.get("width", 0) for step in node.get("_ldraw_", ()))
+        for text, node in zip(texts, layout.get("objects", ()), strict=True)
+    }
 
     def held(match: re.Match[str]) -> str:
-        text = html.unescape(match["text"]).replace("\xa0", " ")
-        if not (width := widths.get((text, float(match["size"])))):
-            return match[0]
         spaces = "" if "xml:space" in match[0] else ' xml:space="preserve"'
-        return f'<text{spaces} textLength="{width:g}" lengthAdjust="spacingAndGlyphs"{match[0][5:]}'
+        length = f'textLength="{widths[match.groups()]:g}" lengthAdjust="spacingAndGlyphs"'
+        return f"<text{spaces} {length}{match[0].removeprefix('<text')}"
 
     return _SVG_TEXT.sub(held, drawing)
 
