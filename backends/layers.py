@@ -138,14 +138,14 @@ def _dress(
     layers: Iterable[Any] = cells
     if stack.cell == "brnn":
         layers = map(bidirectional, cells, stack.backward)
-    elif stack.cell in _GATES:
+    elif stack.cell in GATES:
         layers = (GatedLayer(c.B, c.A, c.bias, np.zeros_like(c.bias)) for c in cells)
     kind = stack.cell, stack.activation, stack.length, stack.vector
     return Stack(*kind, matrix(stack.lift), tuple(layers), stack.projection, stack.output_bias)
 
 
 @dataclass(frozen=True)
-class _Gates:
+class Gates:
     """How constant gates make a cell compute `scale` times a plain tanh cell's state."""
 
     biases: tuple[int, ...] = (0,)
@@ -154,22 +154,22 @@ class _Gates:
     recurrent_gain: int = 1
 
 
-_GATES = {
+GATES = {
     # Corollary 16: forget everything, let in a sliver, and show all of it.
-    "lstm": _Gates(
+    "lstm": Gates(
         biases=(LSTM_INPUT_BIAS, -SATURATED, 0, SATURATED),
         candidate=2,
         scale=Q(1 / (1 + math.exp(-LSTM_INPUT_BIAS))),
     ),
     # Corollary 17: always replace the state, and make up for a reset gate of 1/2.
-    "gru": _Gates(biases=(0, -SATURATED, 0), candidate=2, recurrent_gain=2),
+    "gru": Gates(biases=(0, -SATURATED, 0), candidate=2, recurrent_gain=2),
 }
 
 
 def _lower(graph: Graph, number: NumberType) -> _Packed[Any]:
     """A and B are sparse here, with every layer's rows one under another."""
     signature, width = signature_of(graph), stack_width(graph)
-    gates = _GATES.get(signature.cell, _Gates())
+    gates = GATES.get(signature.cell, Gates())
     rules: list[Affine] = []
     recurrent: list[dict[int, Q]] = []
     incoming: list[dict[int, Q]] = []

@@ -2,7 +2,7 @@
 
 Each row has a width to meet and a limit on its error. The exit status is 1 if one is missed.
 
-    python benchmarks/narrow_accuracy.py [copies] [fits] [lookups]
+    python benchmarks/narrow_accuracy.py [copies] [activations] [fits] [lookups]
 """
 
 import sys
@@ -10,7 +10,9 @@ from functools import partial
 
 import numpy as np
 
+import rnnir
 from rnnir import narrow
+from rnnir.ir.activations import ACTIVATIONS
 
 from publishing import Check, publish, table, verdict
 
@@ -82,7 +84,7 @@ def lookups(target, bits):
     return f"{target.__name__}, {bits} bits, L2", partial(approximate, target, norm=2, bits=bits)
 
 
-# job, (dx, dy, length), cell, activation, width, limit on the error
+# job, (dx, dy, length), cell, activation, width (None for the paper's), limit on the error
 GROUPS = {
     "copies": [
         (copies("delay-line"), (2, 2, 32), "rnn", "relu", 6, 9e-14),
@@ -96,6 +98,11 @@ GROUPS = {
         (copies("borrowed"), (2, 2, 8), "rnn", "relu", 5, 6e-12),
         (copies("borrowed"), (2, 2, 8), "rnn", "sigmoid", 6, 6e-5),
         (copies("borrowed"), (2, 2, 8), "brnn", "tanh", 5, 2.4e-12),
+    ],
+    "activations": [
+        (job, (2, 2, 8), "rnn", activation, None, 1e-5)
+        for job in (copies("delay-line"), copies("borrowed", vector=True))
+        for activation in ACTIVATIONS
     ],
     "fits": [
         (fits(f, 64), (1, 1, 4), "rnn", "tanh", 4, 1.4e-2),
@@ -130,6 +137,7 @@ def main(groups):
         rows = []
         for (label, job), shape, cell, activation, width, limit in GROUPS[group]:
             net, error = job(shape, cell, activation)
+            width = width or rnnir.audit(net).bounds[0].limit
             cells = [label, str(shape)[1:-1], f"{activation} {cell.upper()}"]
             rows.append([*cells, net.width, f"{net.depth:,}", f"{error:.1e}"])
             checks.append(Check(f"{', '.join(cells)}: width", net.width, at_most=width))

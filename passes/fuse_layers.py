@@ -1,9 +1,9 @@
 """Fold each layer that acts as an affine map into the weights of the next.
 
 A layer can go if it reads no other token and, by interval arithmetic, each of its neurons stays
-where its activation is a straight line: ReLU at or above zero, or tanh or σ so near zero that the
-tangent is within float64's rounding. So the result is exact with ReLU, and the width never grows.
-Layers of the kind "round" stay, since their job is to round.
+where its activation is a straight line: ReLU at or above zero, or a smooth one where its tangent is
+within float64's rounding. So the result is exact with ReLU, and the width never grows.
+Layers of the kind "round" stay as they are, since their job is to round.
 """
 
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from operator import or_
 from rnnir.ir import Affine, Block, Graph, Interval, Neuron
 from rnnir.ir.activations import ACTIVATIONS
 from rnnir.ir.ranges import ORIGIN, affine_range, widened
-from rnnir.ir.signature import is_stack, signature_of
+from rnnir.ir.signature import ROUNDING, is_stack, signature_of
 from rnnir.passes.base import Pass, Preserves
 from rnnir.support import progress
 
@@ -26,12 +26,13 @@ def fuse_layers(graph: Graph) -> Graph:
     spans: Spans = dict(zip(graph.input_names, graph.domain, strict=True))
     kept: list[Block] = []
     folded: dict[str, Affine] = {}  # what each neuron of the layer below equals, if that layer went
-    for block in progress.track(graph.blocks, "fusing", len(graph.blocks)):
+    for index, block in progress.track(enumerate(graph.blocks), "fusing", len(graph.blocks)):
         if folded:
             neurons = (Neuron(n.name, n.update.substitute(folded)) for n in block.neurons)
             block = replace(block, neurons=tuple(neurons))
-        is_only_layer = not kept and block.name == graph.blocks[-1].name
-        folded = {} if is_only_layer else _as_affine(block, spans)
+        is_only_layer = not kept and index == len(graph.blocks) - 1
+        rounds = any(near.kind == ROUNDING for near in graph.blocks[index : index + 2])
+        folded = {} if is_only_layer or rounds else _as_affine(block, spans)
         if not folded:
             kept.append(block)
             spans = _states(block, spans, length)
@@ -44,11 +45,12 @@ def fuse_layers(graph: Graph) -> Graph:
 def _as_affine(block: Block, below: Spans) -> dict[str, Affine]:
     """Each neuron as an expression over the layer below, or nothing if the block has to stay."""
     sigma = ACTIVATIONS[block.activation]
-    if block.kind == "round" or _is_recurrent(block):
+    if _is_recurrent(block):
         return {}
     if not all(sigma.straight.covers(_span(n.update, below, {})) for n in block.neurons):
         return {}
-    return {n.name: n.update * sigma.slope + sigma.height for n in block.neurons}
+    point, value, slope = sigma.tangent
+    return {n.name: (n.update - point) * slope + value for n in block.neurons}
 
 
 def _is_recurrent(block: Block) -> bool:
@@ -78,4 +80,5 @@ PASS = Pass(
     Preserves("domain", exactly=False),
     applies=is_stack,
     scope="deep narrow stacks",
+    reason="is in an affine layer, which the next one now absorbs",
 )

@@ -1,25 +1,37 @@
 """Shallow networks, targets and plain reference loops for the deep narrow tests."""
 
 import numpy as np
+from scipy.special import erf
 
 from rnnir import narrow
+from rnnir.constructions.narrow.grid import MAX_CODE_BITS
+from rnnir.ir.activations import ACTIVATIONS
+from rnnir.ir.signature import GATED_CELLS
 
 SIGMA = {
     "relu": lambda z: np.maximum(z, 0),
     "tanh": np.tanh,
     "sigmoid": lambda z: np.exp(-np.logaddexp(0, -z)),
+    "gelu": lambda z: z / 2 * (1 + erf(z / np.sqrt(2))),
+    "silu": lambda z: z * SIGMA["sigmoid"](z),
+    "elu": lambda z: np.where(z > 0, z, np.exp(np.minimum(z, 0)) - 1),
+    "softplus": lambda z: np.log(1 + np.exp(z)),
+    "leaky-relu": lambda z: np.where(z > 0, z, 0.01 * z),
+    "sin": np.sin,
 }
+"""The textbook formulas, written apart from the table's."""
 
-KINDS = [
-    ("rnn", "relu"),
-    ("rnn", "tanh"),
-    ("rnn", "sigmoid"),
-    ("lstm", "tanh"),
-    ("gru", "tanh"),
-    ("brnn", "relu"),
-    ("brnn", "tanh"),
-    ("brnn", "sigmoid"),
-]
+KINDS = [(cell, activation) for cell in ("rnn", "brnn") for activation in ACTIVATIONS]
+KINDS += [(cell, "tanh") for cell in GATED_CELLS]
+LP_KINDS = [(cell, activation) for cell, activation in KINDS if activation in MAX_CODE_BITS]
+
+
+def extra_width(activation, vector=False):
+    """A constant for values that are stored away from 0, or a mirror for a leak."""
+    sigma = ACTIVATIONS[activation]
+    if sigma.passes_positives:
+        return int(bool(sigma.leak) and not vector)
+    return int(sigma.tangent.value != 0)
 
 
 def random_mlps(dx, dy, length, cell="rnn", neurons=3, seed=0, vector=False):

@@ -102,7 +102,7 @@ def test_torch_uses_its_own_cell_where_it_has_one(cell, activation):
     module = net.to_torch()
     y = module(torch.tensor(X)).detach().numpy()
     np.testing.assert_allclose(y, values, rtol=0, atol=tolerance(activation))
-    if cell != "brnn" and activation != "sigmoid":
+    if cell != "brnn" and activation in ("relu", "tanh"):
         assert {type(part) for part in module.cells} == {getattr(torch.nn, cell.upper())}
 
 

@@ -7,15 +7,17 @@ from narrow_cases import SIGMA, sequences
 from rnnir import narrow
 from rnnir.constructions.narrow.machine import Machine, future, past
 from rnnir.ir import Affine, Q
+from rnnir.ir.activations import ACTIVATIONS
 from rnnir.narrow.arguments import read_task
 
 REGISTERS = ["a", "b", "c"]
 
 
-@pytest.mark.parametrize(
-    ("activation", "width", "error"), [("relu", 4, 1e-12), ("tanh", 3, 1e-13), ("sigmoid", 4, 1e-7)]
-)
-def test_random_modified_cells(activation, width, error):
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_random_modified_cells(activation):
+    sigma = ACTIVATIONS[activation]
+    width = 3 + (sigma.passes_positives or sigma.tangent.value != 0)
+    error = 1e-7 if activation == "sigmoid" else 1e-12 if width == 4 else 1e-13
     rng = np.random.default_rng(0)
     task = read_task(3, 3, 5, (-1, 1), "brnn", activation)
     machine = Machine(activation, task.inputs)

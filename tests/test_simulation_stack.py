@@ -3,6 +3,7 @@
 import mpmath
 import numpy as np
 import pytest
+from narrow_cases import KINDS
 
 from rnnir.backends.layers import PackedStack
 from rnnir.backends.native import deep as native
@@ -45,15 +46,7 @@ def assert_agree(packed, batch, threads=None):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(
-    ("cell", "activation"),
-    [
-        ("rnn", "relu"),
-        ("rnn", "tanh"),
-        ("rnn", "sigmoid"),
-        ("brnn", "relu"),
-        ("lstm", "tanh"),
-        ("gru", "tanh"),
-    ],
+    ("cell", "activation"), [kind for kind in KINDS if kind[0] != "brnn"] + [("brnn", "relu")]
 )
 def test_every_cell_agrees_with_numpy(cell, activation, dtype):
     assert_agree(random_stack(cell, activation, dtype, depth=2), batch=70)

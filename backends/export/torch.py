@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from rnnir.backends.export.deployment import Deployment, LayerDeployment, with_a_neuron
 from rnnir.backends.layers import PackedStack, pack
 from rnnir.ir import InputError
+from rnnir.ir.activations import ACTIVATIONS
 from rnnir.ir.errors import require_integer
 from rnnir.support.array_types import Floats
 
@@ -107,7 +108,7 @@ class StackModule(nn.Module):  # type: ignore[misc]
 
 
 class PlainLayers(nn.Module):  # type: ignore[misc]
-    """Layers that torch has no cell for: sigmoid ones, and those that run backward in time."""
+    """Layers that torch has no cell for: those with other activations, or run backward in time."""
 
     def __init__(self, stack: PackedStack) -> None:
         super().__init__()
@@ -119,7 +120,7 @@ class PlainLayers(nn.Module):  # type: ignore[misc]
 
     def forward(self, values: Tensor) -> tuple[Tensor, None]:
         """The last layer's sequence and, where torch's cells return their last state, None."""
-        activate = getattr(torch, self.activation)
+        activate = ACTIVATIONS[self.activation].on_tensors
         for A, B, bias, backward in zip(self.A, self.B, self.bias, self.runs_backward, strict=True):
             drives = nn.functional.linear(values, B, bias).unbind(1)
             states = [torch.zeros_like(drives[0])]

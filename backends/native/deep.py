@@ -11,7 +11,7 @@ import numpy as np
 from rnnir.backends.layers import PackedStack
 from rnnir.backends.native.code import INDEX, Code, Value
 from rnnir.backends.native.cpu import CompiledFunction, Cpu, aligned_zeros, host
-from rnnir.backends.native.elementary import sigmoid, tanh
+from rnnir.backends.native.elementary import WRITERS, sigmoid, tanh
 from rnnir.support.array_types import Floats, FloatType
 from rnnir.support.threads import run_blocks, threads_for
 
@@ -127,8 +127,7 @@ class StackWriter:
             candidate = tanh(code, code.multiply_add(reset, recurrent, self._drive(rows[2])))
             kept = builder.fmul(keep, code.load(self._previous, (unit, code.lanes)))
             return code.multiply_add(builder.fsub(code.constant(1), keep), candidate, kept)
-        activate = {"relu": Code.relu, "tanh": tanh, "sigmoid": sigmoid}[self._activation]
-        return activate(code, self._total(rows[0]))
+        return WRITERS[self._activation](code, self._total(rows[0]))
 
     def _drive(self, row: Value) -> Value:
         code = self.code

@@ -1,12 +1,13 @@
-"""tanh and the logistic function on vectors, each with a small relative error everywhere."""
+"""The activations on vectors. Each has a small relative error where stacks pass values through."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from llvmlite import ir
 
-from rnnir.backends.native.code import Code, Value
+from rnnir.backends.native.code import WORD, Code, Value
+from rnnir.ir.activations import ACTIVATIONS
 
 LN2_HIGH = 0.693359375
 LN2_LOW = -2.1219444005469058e-4
@@ -22,22 +23,106 @@ def tanh(code: Code, z: Value) -> Value:
     builder = code.builder
     square = builder.fmul(z, z)
     series = code.multiply_add(builder.fmul(z, square), _horner(code, TANH_SERIES, square), z)
-    result = code.variable(series)
-    far = builder.fcmp_ordered(">", square, code.constant(SERIES_RADIUS**2))
-    bits = builder.bitcast(far, ir.IntType(code.lanes))
-    with builder.if_then(builder.icmp_unsigned("!=", bits, bits.type(0))):
+
+    def in_full() -> Value:
         size = code.apply("fabs", z)
-        scale, rest = _exponential(code, builder.fadd(size, size))
-        growth = code.multiply_add(scale, rest, builder.fsub(scale, code.constant(1)))
+        growth = _expm1(code, builder.fadd(size, size))
         magnitude = builder.fdiv(growth, builder.fadd(growth, code.constant(2)))
-        builder.store(builder.select(far, code.apply("copysign", magnitude, z), series), result)
-    return builder.load(result)
+        return code.apply("copysign", magnitude, z)
+
+    return _where(code, _exceeds(code, square, SERIES_RADIUS**2), in_full, series)
 
 
 def sigmoid(code: Code, z: Value) -> Value:
     builder, one = code.builder, code.constant(1)
     scale, rest = _exponential(code, builder.fneg(z))
     return builder.fdiv(one, code.multiply_add(scale, rest, builder.fadd(scale, one)))
+
+
+def gelu(code: Code, z: Value) -> Value:
+    builder = code.builder
+    half = builder.fmul(z, code.constant(1 / 2))
+
+    def in_full() -> Value:
+        scaled = builder.fmul(z, code.constant(-math.sqrt(1 / 2)))
+        return builder.fmul(half, _from_c_library(code, "erfc", scaled))
+
+    return _where(code, _bends(code, "gelu", z), in_full, half)
+
+
+def silu(code: Code, z: Value) -> Value:
+    return code.builder.fmul(z, sigmoid(code, z))
+
+
+def elu(code: Code, z: Value) -> Value:
+    return _where(code, _exceeds(code, code.builder.fneg(z), 0), lambda: _expm1(code, z), z)
+
+
+def softplus(code: Code, z: Value) -> Value:
+    builder = code.builder
+
+    def in_full() -> Value:
+        decay = _from_c_library(code, "exp", builder.fneg(code.apply("fabs", z)))
+        return builder.fadd(code.relu(z), _from_c_library(code, "log1p", decay))
+
+    return _where(code, _bends(code, "softplus", z), in_full, z)
+
+
+def leaky_relu(code: Code, z: Value) -> Value:
+    leaked = code.builder.fmul(z, code.constant(float(ACTIVATIONS["leaky-relu"].leak)))
+    return code.builder.select(_exceeds(code, z, 0), z, leaked)
+
+
+def sin(code: Code, z: Value) -> Value:
+    return _where(code, _bends(code, "sin", z), lambda: _from_c_library(code, "sin", z), z)
+
+
+WRITERS: dict[str, Callable[[Code, Value], Value]] = {
+    "relu": Code.relu,
+    "tanh": tanh,
+    "sigmoid": sigmoid,
+    "gelu": gelu,
+    "silu": silu,
+    "elu": elu,
+    "softplus": softplus,
+    "leaky-relu": leaky_relu,
+    "sin": sin,
+}
+
+
+def _exceeds(code: Code, z: Value, bound: float) -> Value:
+    return code.builder.fcmp_ordered(">", z, code.constant(bound))
+
+
+def _bends(code: Code, activation: str, z: Value) -> Value:
+    """The lanes in which the activation is not its tangent."""
+    lo, hi = ACTIVATIONS[activation].straight.floats
+    return code.builder.or_(_exceeds(code, code.builder.fneg(z), -lo), _exceeds(code, z, hi))
+
+
+def _where(code: Code, lanes: Value, costly: Callable[[], Value], otherwise: Value) -> Value:
+    """The costly value in these lanes. Most neurons only pass a value on, and then skip it."""
+    builder, result = code.builder, code.variable(otherwise)
+    bits = builder.bitcast(lanes, ir.IntType(code.lanes))
+    with builder.if_then(builder.icmp_unsigned("!=", bits, bits.type(0))):
+        builder.store(builder.select(lanes, costly(), otherwise), result)
+    return builder.load(result)
+
+
+def _from_c_library(code: Code, name: str, z: Value) -> Value:
+    """A function of math.h, one lane at a time."""
+    builder, module = code.builder, code.function.module
+    name += "f" * (code.dtype == np.float32)
+    function = ir.Function(module, ir.FunctionType(code.scalar, [code.scalar]), name)
+    for lane in map(WORD, range(code.lanes)):
+        value = builder.call(function, [builder.extract_element(z, lane)])
+        z = builder.insert_element(z, value, lane)
+    return z
+
+
+def _expm1(code: Code, z: Value) -> Value:
+    scale, rest = _exponential(code, z)
+    return code.multiply_add(scale, rest, code.builder.fsub(scale, code.constant(1)))
 
 
 def _exponential(code: Code, z: Value) -> tuple[Value, Value]:

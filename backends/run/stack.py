@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import expit
 
 from rnnir.backends.layers import PackedStack
-from rnnir.ir.activations import ACTIVATIONS
 from rnnir.support import progress
 from rnnir.support.array_types import Floats
 
@@ -41,7 +40,7 @@ def _layer(packed: PackedStack, A: Floats, drive: Floats) -> Floats:
         return _lstm(A, drive)
     if packed.cell == "gru":
         return _gru(A, drive)
-    activate: Callable[[Floats], Floats] = ACTIVATIONS[packed.activation].on_arrays
+    activate: Callable[[Floats], Floats] = packed.sigma.on_arrays
     if not A.any():
         return activate(drive)
     drive[0] = activate(drive[0])

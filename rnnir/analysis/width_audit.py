@@ -3,14 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from rich.console import RenderableType
-from rich.text import Text
-
 from rnnir.analysis.audit import Audit, Bound
 from rnnir.analysis.describing import recorded
 from rnnir.ir import Graph, PassRecord
 from rnnir.ir.signature import signature_of, stack_width
-from rnnir.support.text_tables import table
+from rnnir.support.text_tables import Grid
 
 _GATED = {"lstm": "Corollary 16", "gru": "Corollary 17"}
 
@@ -32,7 +29,7 @@ class WidthAudit(Audit):
     sampled_error: float | None
     layers_by_kind: dict[str, int]
 
-    def _sizes(self) -> list[RenderableType]:
+    def _sizes(self) -> list[str | Grid]:
         method = f" by {self.method}" if self.method else ""
         lines = [
             f"{self.activation} {self.cell.upper()}{method}, {self.output} output, "
@@ -42,10 +39,10 @@ class WidthAudit(Audit):
         if self.sampled_error is not None:
             norm = "sup" if self.norm == "sup" else f"L^{self.norm}"
             lines.append(f"sampled {norm} error {self.sampled_error:.3g}")
-        parts: list[RenderableType] = [Text("\n".join(lines))]
+        parts: list[str | Grid] = ["\n".join(lines)]
         if sizes := [(p.name, p.before, p.after) for p in self.passes]:
-            parts.append(table(["pass", "neurons before", "after"], sizes))
-        return [*parts, table(["kind", "layers"], self.layers_by_kind.items())]
+            parts.append(Grid(["pass", "neurons before", "after"], sizes))
+        return [*parts, Grid(["kind", "layers"], list(self.layers_by_kind.items()))]
 
 
 def audit_width(graph: Graph, passes: tuple[PassRecord, ...]) -> WidthAudit:
@@ -85,10 +82,12 @@ def _bounds(graph: Graph) -> tuple[tuple[Bound, ...], str | None]:
         formula = "max(dx+1, dy)" + "+1" * extra
         limit = max(dx + 1, dy) + extra
         return bound("Theorem 23" if both_ways else "Theorem 15", formula, limit), None
+    beta = int(kind.sigma.tangent.value != 0)
+    alpha = 0 if kind.activation == "relu" else beta
     if output == "vector" and method in ("borrowed", "linear-sum") and kind.cell not in _GATED:
-        extra = 1 + (kind.activation != "tanh")
+        extra = 1 + beta
         return bound("Theorem 9", f"dx+dy+{extra}", dx + dy + extra), None
-    extra = 3 + (kind.activation == "sigmoid")
+    extra = 3 + alpha
     source = "Theorem 22" if both_ways else "Theorem 5"
     note = None
     if output == "vector" and kind.cell not in _GATED:

@@ -3,12 +3,15 @@
 import re
 from dataclasses import dataclass
 
-from rnnir.ir.activations import ACTIVATIONS
+from rnnir.ir.activations import ACTIVATIONS, ActivationFunction
 from rnnir.ir.errors import InputError, require_choice
 from rnnir.ir.graph import Graph
 
 CELLS = ("rnn", "lstm", "gru", "brnn")
 GATED_CELLS = ("lstm", "gru")
+
+ROUNDING = "round"
+"""The kind of a layer that works only through float64's rounding, and has no exact meaning."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,10 @@ class Signature:
     activation: str
     length: int
     vector: bool
+
+    @property
+    def sigma(self) -> ActivationFunction:
+        return ACTIVATIONS[self.activation]
 
     @property
     def output(self) -> str:

@@ -16,7 +16,8 @@ from rnnir.constructions.narrow import (
 from rnnir.constructions.narrow.mlp import MLP, evaluate
 from rnnir.constructions.narrow.task import Task, require_depth
 from rnnir.ir import InputError
-from rnnir.ir.errors import require_choice
+from rnnir.ir.activations import ACTIVATIONS
+from rnnir.ir.errors import listed, require_choice
 from rnnir.narrow.arguments import read_mlps
 from rnnir.narrow.network import NarrowNetwork
 from rnnir.narrow.time_dependent_network import TimeDependentNetwork
@@ -30,7 +31,7 @@ _BY_NEURON: dict[str, accumulation.Method] = {
 METHODS = (*_BY_NEURON, "time-dependent")
 
 LONGEST = {
-    "linear-sum": {"relu": 22, "tanh": 24, "sigmoid": 12},
+    "linear-sum": {**dict.fromkeys(ACTIVATIONS, 22), "tanh": 24, "sigmoid": 12},
     "time-dependent": {"relu": 10, "tanh": 6, "sigmoid": 6},
     "time-dependent, looking ahead": {"relu": 6, "tanh": 4, "sigmoid": 4},
 }
@@ -63,11 +64,11 @@ def from_mlps(
     coordinate of a token. `method` is "delay-line", "borrowed", "linear-sum" or "time-dependent".
     The default is the delay line, or "borrowed" for a vector, where the paper's bound is tighter.
     """
-    task, listed = read_mlps(mlps, length, domain, cell, activation)
+    task, shallow = read_mlps(mlps, length, domain, cell, activation)
     method = choose_method(task, method)
-    net = copy(task, listed, method)
+    net = copy(task, shallow, method)
     cure = 'method="delay-line"' if method != "delay-line" else "smaller weights or domain"
-    return net._with_error(_checked_error(net.run, task, listed, method, cure))
+    return net._with_error(_checked_error(net.run, task, shallow, method, cure))
 
 
 def time_dependent(
@@ -80,22 +81,22 @@ def time_dependent(
     require_choice("cell with time-dependent weights", cell, LONGEST_PRINTED_SUM)
     if isinstance(mlps, MLP):
         raise InputError("time-dependent weights need a list with one MLP for each time")
-    task, listed = read_mlps(mlps, None, (-1, 1), cell, activation)
+    task, shallow = read_mlps(mlps, None, (-1, 1), cell, activation)
     if not stable and task.length > LONGEST_PRINTED_SUM[cell]:
         raise InputError(
             f"the printed sums lose their accuracy past the length {LONGEST_PRINTED_SUM[cell]}, "
             f"and the length is {task.length}: use stable=True"
         )
-    layers = timed.depth(task, max(len(mlp.b) for mlp in listed))
+    layers = timed.depth(task, max(len(mlp.b) for mlp in shallow))
     if (size := 2 * layers * task.length * (task.dx + task.dy + 1) ** 2) > MAX_TIMED_WEIGHTS:
         raise InputError(
             f"the network would have {layers:,} layers and about {size:,} weights, past the limit "
             f"of {MAX_TIMED_WEIGHTS:,}: use fewer neurons or a shorter sequence"
         )
-    cells = timed.build(task, listed, stable)
+    cells = timed.build(task, shallow, stable)
     net = TimeDependentNetwork(task.dx, task.dy, task.length, task.activation, cells)
     if not stable:
-        _checked_error(net.run, task, listed, "time-dependent", "stable=True", _PRINTED_SUM_CHECKS)
+        _checked_error(net.run, task, shallow, "time-dependent", "stable=True", _PRINTED_SUM_CHECKS)
     return net
 
 
@@ -124,6 +125,11 @@ def choose_method(task: Task, method: str | None) -> str:
         return "borrowed" if task.vector else "delay-line"
     require_choice("method", method, METHODS)
     row = f"{method}, looking ahead" if method == "time-dependent" and task.looks_ahead else method
+    if row in LONGEST and task.activation not in LONGEST[row]:
+        raise InputError(
+            f"the method {method} takes the activation {listed(LONGEST[row])}: with "
+            f"{task.activation}, use the default method"
+        )
     if row in LONGEST and task.length > (longest := LONGEST[row][task.activation]):
         raise InputError(
             f"with {task.activation}, the method {method} loses its accuracy past the length "

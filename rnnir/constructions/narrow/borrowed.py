@@ -44,7 +44,7 @@ def copy(machine: Machine, ridge: Ridge, output_bound: Q) -> None:
 
     for register in _SHARED:  # one scale for all three, so that sums of them round little
         machine.declare(register, 2 * (1 + output_bound + ridge.pulse + ridge.norm))
-    margin = ridge.norm if machine.activation == "relu" else ZERO  # keeps every sum above zero
+    margin = ridge.norm if machine.sigma.passes_positives else ZERO  # keeps every sum above zero
     machine["s"] = margin
     machine["y1"] += margin
     for shear in shears:
@@ -53,7 +53,7 @@ def copy(machine: Machine, ridge: Ridge, output_bound: Q) -> None:
         change = Affine.combine(terms, shear.constant)
         machine.layer("shear", {shear.target: machine[shear.target] + shear.sign * change})
     machine["y1"] -= margin
-    machine.layer("activate", {"s": machine["s"] - margin + ridge.b - ridge.pulse}, activate=["s"])
+    ridge.fire(machine, machine["s"] - margin + ridge.b - ridge.pulse)
 
 
 def _inverse(shears: list[_Shear]) -> list[_Shear]:

@@ -4,8 +4,8 @@
     layer j > 1   p = s_in,   s[t] = p[t-1] + W[j]·x[t]
 
 Each layer delays the sum by one token and adds a term, as in Horner's rule. G - p[t-1] is G at the
-first token and 0 afterwards, so the pulse G arrives with the finished sum at time T. With ReLU,
-each term is lifted until it cannot be negative, and the last layer takes the lifts off.
+first token and 0 afterwards, so the pulse G arrives with the finished sum at time T. Where σ
+passes only positive numbers, each term is lifted above zero, and the last layer takes that off.
 """
 
 from rnnir.constructions.narrow.machine import Machine, past
@@ -21,14 +21,14 @@ def copy(machine: Machine, ridge: Ridge, output_bound: Q) -> None:
     delayed, entering = ridge.pulse - past("p"), Affine.of(ridge.pulse)
     lifted = ZERO
     for count, weights in enumerate(ridge.W, 1):
-        lift = magnitude_sum(weights[weights < 0]) if machine.activation == "relu" else ZERO
+        lift = magnitude_sum(weights[weights < 0]) if machine.sigma.passes_positives else ZERO
         lifted += lift
         total = delayed + dot(machine, weights) + lift
         if count < len(ridge.W):
             machine.layer("delay", {"p": entering, "s": total})
         else:
             total += ridge.b - ridge.pulse - lifted
-            machine.layer("activate", {"p": entering, "s": total}, activate=["s"])
+            ridge.fire(machine, total, {"p": entering})
         delayed, entering = past("p"), machine["s"]
     machine.drop("p")
 

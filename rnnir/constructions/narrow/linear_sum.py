@@ -27,7 +27,7 @@ def copy(machine: Machine, ridge: Ridge, output_bound: Q) -> None:
     weights = solve(taps[:length], signs)
 
     offset = ridge.pulse
-    lifted = machine.activation == "relu" and ridge.task.vector
+    lifted = machine.sigma.passes_positives and ridge.task.vector
     if lifted:  # a bias under λ = +1 lifts its own layer and the next by at least itself
         bounds = [magnitude_sum(response.ravel()) for response in _responses(weights, signs)]
         for layer in range(0, length, 2):
@@ -39,7 +39,7 @@ def copy(machine: Machine, ridge: Ridge, output_bound: Q) -> None:
         machine.declare("s", magnitude_sum(response.ravel()), signed=not lifted)
         term = dot(machine, row[:-1]) + row[-1]
         machine.layer("sum", {"s": sign * past("s") + machine["s"] + term})
-    machine.layer("activate", {"s": machine["s"] + ridge.b - offset}, activate=["s"])
+    ridge.fire(machine, machine["s"] + ridge.b - offset)
 
 
 def layers(task: Task, tokens: int) -> int:

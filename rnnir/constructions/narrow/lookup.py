@@ -16,6 +16,7 @@ from rnnir.constructions.narrow.machine import Machine, future, past
 from rnnir.constructions.narrow.task import require_depth
 from rnnir.ir import Affine, Graph, Q
 from rnnir.ir.rational import ONE
+from rnnir.ir.signature import ROUNDING
 from rnnir.support import progress
 from rnnir.support.array_types import Floats
 
@@ -85,7 +86,7 @@ def _encode_by_stairs(machine: Machine, grid: Grid, outside: int) -> None:
     cells, positions = grid.cells, _positions(machine, grid)
     machine.enter("encoder/input")
     lifted = {x: position + (1 + _ROUNDER) for x, position in positions.items()}
-    machine.layer("round", lifted, activate=lifted)
+    machine.layer(ROUNDING, lifted, activate=lifted)
     machine.layer("clip", {x: machine[x] - _ROUNDER for x in positions}, activate=positions)
     machine.declare("digit")
     for index, x in enumerate(positions, 1):  # x is now the position plus 1

@@ -3,11 +3,11 @@
 A modified cell activates some registers and leaves the rest linear. A plain cell has to activate
 every neuron, so a linear register is stored where the activation is a straight line:
 
-    tanh      h = tanh(e·v)   ≈ e·v           with e·|v| ≤ 2⁻³⁰
-    sigmoid   h = σ(e·v)      ≈ 1/2 + e·v/4   with e·|v| ≤ 2⁻¹⁸
-    relu      h = relu(v + C) = v + C         with C ≥ |v|, or C = 0 if v is never negative
+    h = σ(z₀ + e·v) ≈ σ(z₀) + σ'(z₀)·e·v    with e·|v| within the reach that σ's row gives
+    h = σ(v + C)    = v + C                 if σ passes positive numbers as ReLU does;
+                                            C ≥ |v|, or C = 0 if v is never negative
 
-Whoever reads h undoes that. The next layer can remove the 1/2 or the C with its bias. A cell that
+Whoever reads h undoes that. The next layer can remove the σ(z₀) or the C with its bias. A cell that
 reads its own past cannot, since the past is 0 at the first token, so it gets one more neuron that
 holds a constant and is likewise 0 before the first token (Remark 4).
 """
@@ -16,10 +16,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from rnnir.ir import Activation, Affine, Block, Graph, Input, Neuron, Q, input_name
+from rnnir.ir.activations import ACTIVATIONS
 from rnnir.ir.rational import ONE, ZERO, power_of_two_above
 
-TANH_REACH = Q(1, 2**30)
-SIGMOID_REACH = Q(1, 2**18)
 CONSTANT = "constant"
 
 
@@ -43,7 +42,7 @@ class _Storage:
     rest: Q = ZERO
 
 
-_ACTIVATIONSD = _Storage()
+_ACTIVATED = _Storage()
 
 
 class Machine:
@@ -55,29 +54,28 @@ class Machine:
     """
 
     def __init__(self, activation: Activation, inputs: Sequence[Input]) -> None:
-        self.activation = activation
+        self.activation, self.sigma = activation, ACTIVATIONS[activation]
         self.inputs = [Affine.read(input_name(index), 0) for index in range(len(inputs))]
         self._inputs = tuple(inputs)
         self._values: dict[str, Affine] = {}
         self._storage: dict[str, _Storage] = {}
         self._blocks: list[Block] = []
         self._path, self._count = "stack", 0
+        self._constant = ONE if self.sigma.passes_positives else self.sigma.tangent.point
+        self._constant_value = ONE if self.sigma.passes_positives else self.sigma.tangent.value
 
     def declare(self, register: str, bound: Q | int = 1, signed: bool = False) -> None:
         """Promise that |register| ≤ bound from here on.
 
-        With ReLU, also promise that it is never negative, unless it is `signed`.
+        If σ passes positive numbers, also promise that it is never negative, unless `signed`.
         """
         limit = power_of_two_above(Q(bound))
-        if self.activation == "relu":
+        if self.sigma.passes_positives:
             shift = limit if signed else ZERO
             self._storage[register] = _Storage(shift=shift, rest=shift)
-        elif self.activation == "tanh":
-            scale = TANH_REACH / limit
-            self._storage[register] = _Storage(scale=scale, gain=scale)
         else:
-            scale = SIGMOID_REACH / limit
-            self._storage[register] = _Storage(scale=scale, gain=scale / 4, rest=ONE / 2)
+            scale, (point, value, slope) = self.sigma.reach / limit, self.sigma.tangent
+            self._storage[register] = _Storage(scale, point, slope * scale, value)
 
     def __getitem__(self, register: str) -> Affine:
         return self._values[register]
@@ -104,14 +102,14 @@ class Machine:
         self._count += 1
         block = f"{self._path}/layer{self._count}"
         storage = {
-            register: _ACTIVATIONSD if register in activate else linear
+            register: _ACTIVATED if register in activate else linear
             for register, linear in self._storage.items()
             if register in rules or register in self._values
         }
         neurons, needs_constant = [], False
         for register, stored in storage.items():
             if register in rules:
-                rule = _with_own_states(Affine.of(rules[register]), block, storage, self.activation)
+                rule = self._with_own_states(Affine.of(rules[register]), block, storage)
                 needs_constant |= any(ref.name == f"{block}/{CONSTANT}" for ref in rule.terms)
             else:
                 rule = self._values[register]
@@ -119,23 +117,21 @@ class Machine:
             neurons.append(Neuron(f"{block}/{register}", update))
         for (register, stored), neuron in zip(storage.items(), neurons, strict=True):
             self._values[register] = (Affine.read(neuron.name, 0) - stored.rest) / stored.gain
-        if needs_constant:  # relu(1) = 1, or σ(0) = 1/2
-            neurons.append(Neuron(f"{block}/{CONSTANT}", Affine.of(int(self.activation == "relu"))))
+        if needs_constant:
+            neurons.append(Neuron(f"{block}/{CONSTANT}", Affine.of(self._constant)))
         self._blocks.append(Block(block, kind, tuple(neurons), self.activation))
 
     def finish(self, outputs: Iterable[Affine]) -> Graph:
         return Graph(self._inputs, tuple(self._blocks), tuple(outputs))
 
-
-def _with_own_states(
-    rule: Affine, block: str, storage: Mapping[str, _Storage], activation: Activation
-) -> Affine:
-    """Put the block's own neurons in the place of each `past` and `future`."""
-    constant = ONE if activation == "relu" else ONE / 2
-    values = {}
-    for register, delay in rule.terms:
-        if delay:
-            stored = storage[register]
-            rest = Affine.read(f"{block}/{CONSTANT}", delay) * (stored.rest / constant)
-            values[register] = (Affine.read(f"{block}/{register}", delay) - rest) / stored.gain
-    return rule.substitute(values)
+    def _with_own_states(self, rule: Affine, block: str, storage: Mapping[str, _Storage]) -> Affine:
+        """Put the block's own neurons in the place of each `past` and `future`."""
+        values = {}
+        for register, delay in rule.terms:
+            if delay:
+                stored, held = storage[register], Affine.read(f"{block}/{register}", delay)
+                if stored.rest:
+                    one = Affine.read(f"{block}/{CONSTANT}", delay) / self._constant_value
+                    held -= one * stored.rest
+                values[register] = held / stored.gain
+        return rule.substitute(values)
