@@ -5,11 +5,16 @@ import re
 
 import numpy as np
 import pytest
-from narrow_cases import KINDS, around_mean, echo, rerun, sequences
+from narrow_cases import KINDS, LP_KINDS, around_mean, echo, extra_width, rerun, sequences
 
 import rnnir
 from rnnir import narrow
+from rnnir.constructions.narrow import task as limits
+from rnnir.constructions.narrow.grid import MAX_CODE_BITS
 from rnnir.ir import Q, evaluate, verify
+from rnnir.ir.activations import ACTIVATIONS
+from rnnir.narrow.arguments import read_task
+from rnnir.narrow.fit import rectifying
 
 
 def pair(x):
@@ -31,11 +36,11 @@ def centres(length, dx, bits):
 
 @pytest.mark.parametrize(("cell", "activation"), KINDS)
 def test_the_sup_tolerance_holds_on_fresh_points(cell, activation):
-    f, tol = around_mean if cell == "brnn" else echo, 0.08 if activation == "relu" else 0.01
+    f, tol = around_mean if cell == "brnn" else echo, 0.01
     net = narrow.approximate(f, length=2, tol=tol, cell=cell, activation=activation)
     x = sequences(2, 1, count=5000)
     assert np.abs(net.run(x) - f(x)).max() <= 1.05 * net.sampled_error <= tol
-    assert net.width == 4 + (activation == "sigmoid")
+    assert net.width == 4 + extra_width(activation)
 
 
 def test_a_vector_target_on_its_own_domain_and_scale():
@@ -71,6 +76,56 @@ def test_a_missed_tolerance_gives_the_best_error():
     assert best == pytest.approx(reached, rel=0.02)
 
 
+@pytest.mark.parametrize(
+    ("f", "options", "advice"),
+    [
+        (echo, {"length": 2, "tol": 1e-6, "neurons": 2}, "2 neurons for time 2; give more neurons"),
+        (
+            echo,
+            {"length": 3, "tol": 1e-12},
+            "32 neurons .* at most 256 neurons, and at its present",
+        ),
+        (np.sign, {"length": 1, "activation": "relu"}, "jumps by 2, so it needs an Lp norm"),
+    ],
+)
+def test_a_hopeless_request_stops_early_with_the_advice_that_fits(f, options, advice):
+    with pytest.raises(rnnir.InputError, match=advice) as caught:
+        narrow.approximate(f, **options)
+    assert ("Lp" in str(caught.value)) == (f is np.sign)
+
+
+@pytest.mark.parametrize(
+    ("depth", "options", "advice"),
+    [
+        (25, {"length": 3}, "at the length 3, the limit on depth leaves room for 2 neurons"),
+        (20, {"length": 1, "activation": "relu", "tol": 1e-4}, 'too deep .* activation="tanh"'),
+    ],
+)
+def test_a_fit_that_the_depth_cuts_short_says_so(depth, options, advice, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_DEPTH", depth)
+    with pytest.raises(rnnir.InputError, match=advice):
+        narrow.approximate(echo, **options)
+
+
+def test_a_kink_takes_a_few_relus_and_no_detour_through_tanh():
+    net = narrow.approximate(np.abs, length=1, tol=1e-4, activation="relu")
+    assert net.depth <= 2 + 1 + 4
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, row in ACTIVATIONS.items() if row.passes_positives]
+)
+@pytest.mark.parametrize("error", [1e-2, 1e-6])
+def test_relus_stand_for_flat_steep_and_saturated_tanh_neurons(name, error):
+    task, u = read_task(1, 1, 1, (2, 4), "rnn", name), np.linspace(2, 4, 2001)[:, None]
+    for weight, bias in [(1, -3), (0, 0.5), (-300, 1000), (1, 50), (1e-3, 0), (0.7, -4)]:
+        smooth = narrow.MLP([[weight]], [bias], [[-3]], [7])
+        counts = rectifying.pieces(task, smooth, error)
+        found = rectifying.rectified(task, smooth, counts)(u, name)
+        assert np.abs(found - 7 + 3 * np.tanh(weight * u + bias)).max() < 2 * error
+        assert counts[0] <= 1 + 2.1 / np.sqrt(error)
+
+
 def test_a_jump_has_no_fit_in_the_sup_norm():
     with pytest.raises(rnnir.InputError, match=r"best error reached.*needs an Lp norm"):
         narrow.approximate(np.sign, length=2, tol=0.9, neurons=2)
@@ -88,7 +143,7 @@ def test_a_target_that_looks_ahead_is_refused(cell, norm):
         narrow.approximate(peeks, length=4, cell=cell, norm=norm)
 
 
-@pytest.mark.parametrize(("cell", "activation"), KINDS)
+@pytest.mark.parametrize(("cell", "activation"), LP_KINDS)
 @pytest.mark.parametrize("power", [1, 2])
 def test_the_lp_tolerance_holds_on_fresh_points(cell, activation, power):
     f = around_mean if cell == "brnn" else echo
@@ -102,7 +157,7 @@ def test_the_lp_tolerance_holds_on_fresh_points(cell, activation, power):
     assert bound.limit == net.width
 
 
-@pytest.mark.parametrize("activation", ["relu", "tanh", "sigmoid"])
+@pytest.mark.parametrize("activation", MAX_CODE_BITS)
 @pytest.mark.parametrize(
     ("f", "dx", "dy", "cell"),
     [
@@ -174,6 +229,7 @@ def test_zero_outside(cell):
         (echo, {"length": 2, "bits": 2}, "bits needs a number for norm"),
         (echo, {"length": 2, "norm": 2, "method": "borrowed"}, 'method needs norm="sup"'),
         (echo, {"length": 2, "norm": 2, "zero_outside": True}, 'needs activation="relu"'),
+        (echo, {"length": 2, "norm": 2, "activation": "gelu"}, "takes .* relu, tanh or sigmoid"),
         (echo, {"length": 2, "dy": 2}, r"must give \(\d+, 2, 2\) for a sequence"),
         (lambda x: x[:, :, 0], {"length": 2}, "must give"),
         (lambda x: x + np.nan, {"length": 2}, "holds nan"),

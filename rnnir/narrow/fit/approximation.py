@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from rnnir.constructions.narrow import lookup
-from rnnir.constructions.narrow.grid import Grid
-from rnnir.constructions.narrow.task import Task, depth_limit
+from rnnir.constructions.narrow.grid import MAX_CODE_BITS, Grid
 from rnnir.frontend import read_number, read_positive
 from rnnir.ir import InputError
-from rnnir.ir.errors import require_integer
+from rnnir.ir.errors import listed, require_integer
 from rnnir.ir.rational import to_float
 from rnnir.narrow import copying
 from rnnir.narrow.arguments import read_task
 from rnnir.narrow.fit import lp_error
-from rnnir.narrow.fit.mlp_fitter import MAX_PARAMETERS, POOL, MlpFit, MlpFitter, most_neurons
+from rnnir.narrow.fit.mlp_fitter import POOL, MlpFitter
 from rnnir.narrow.fit.sequence_target import Function, SequenceTarget, read_target
+from rnnir.narrow.fit.sizing import Sizing
 from rnnir.narrow.network import NarrowNetwork
 from rnnir.support import progress
 from rnnir.support.array_types import Floats
@@ -69,6 +69,11 @@ def approximate(
         _refuse_unused('a number for norm, not "sup"', bits=bits, zero_outside=zero_outside or None)
     else:
         _refuse_unused('norm="sup"', method=method, neurons=neurons)
+        if activation not in MAX_CODE_BITS:
+            raise InputError(
+                f"an Lp norm takes the activation {listed(MAX_CODE_BITS)}: for {activation}, "
+                'use norm="sup"'
+            )
     if tol is None and neurons is None and bits is None:
         raise InputError("without a tolerance, give neurons= for the sup norm or bits= for another")
     if zero_outside and activation != "relu":
@@ -127,17 +132,30 @@ def _fit_and_copy(
 ) -> NarrowNetwork:
     task = target.task
     method = copying.choose_method(task, method)
-    sizes = _sizes(task, method, neurons)
+    sizing = Sizing(task, method)
+    sizes = sizing.sizes(neurons)
     target.require_learnable(generator)
     goal = _FIT_GOAL * tolerance if tolerance < math.inf else 0
-    pool = task.sample(generator, POOL)
+    steep, jump = target.steepest(generator)
+    if jumps := jump > 2 * _SUP_MARGIN * tolerance:
+        sizes = sizes[:1]  # no fit can succeed, so the smallest serves to report an error
+    pool = np.concatenate([task.sample(generator, POOL), steep])
     outputs, fits = target(pool), []
     # The last time is usually the hardest, so that a failure comes early.
     for time in progress.track(reversed(task.times), "fitting", len(task.times)):
         fitter = MlpFitter(target, time, pool, outputs, generator)
-        fit = fitter.smallest(sizes, goal) if neurons is None else fitter.of_size(sizes[0], goal)
+        if neurons is None:
+            fit = fitter.smallest(sizes, goal, sizing.copyable)
+        else:
+            fit = fitter.of_size(sizes[0], goal)
         if fit.error > _SUP_MARGIN * tolerance:
-            raise _missed(tolerance, fit.error, _advice(task, time, fit))
+            advice = sizing.advice(fitter.neurons, chosen=neurons is not None)
+            if jumps:
+                advice = f"the target jumps by {jump:.3g}, so it needs an Lp norm, such as norm=2"
+            elif fitter.tanh_suffices:
+                advice = 'a tanh fit meets it, but is too deep as ReLUs: use activation="tanh"'
+            how = f"after training {fitter.neurons} neurons for time {time}; {advice}"
+            raise _missed(tolerance, fit.error, how)
         fits.append(fit)
 
     net = copying.copy(task, [fit.mlp for fit in reversed(fits)], method)
@@ -147,30 +165,6 @@ def _fit_and_copy(
         how = f"after rounding in the {method} copy with {task.activation}"
         raise _missed(tolerance, error, how)
     return net._with_error(error)
-
-
-def _advice(task: Task, time: int, fit: MlpFit) -> str:
-    tanh = "tanh fits smooth functions far better, " if task.activation == "relu" else ""
-    return (
-        f"with {len(fit.mlp.b)} neurons at time {time}; {tanh}more neurons may come closer, "
-        "and a function with jumps needs an Lp norm"
-    )
-
-
-def _sizes(task: Task, method: str, neurons: int | None) -> list[int]:
-    """The numbers of neurons to try, within the limits of the depth and of the fitter."""
-    least = 2 if neurons is None else require_integer("neurons", neurons, 1)
-    copying.require_room(task, [least] * len(task.times), method)
-    if least > (most := most_neurons(task)):
-        raise InputError(
-            f"the fitter trains at most {MAX_PARAMETERS:,} weights, which is {most} neurons for "
-            f"these shapes: train larger MLPs elsewhere, and copy them with from_mlps"
-        )
-    if neurons is not None:
-        return [least]
-    doublings = sorted({min(2**power, most) for power in range(1, most.bit_length() + 1)})
-    limit = depth_limit(copying.widest(task))
-    return [n for n in doublings if copying.depth(task, [n] * len(task.times), method) <= limit]
 
 
 def _look_up(

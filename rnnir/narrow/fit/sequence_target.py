@@ -14,6 +14,7 @@ from rnnir.support.array_types import Floats
 Function = Callable[[Floats], ArrayLike]
 
 _PROBES = 2_048
+_SEGMENTS, _BISECTIONS = 256, 40
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class SequenceTarget:
         """Refuse a function that is random, or that reads tokens which the cell never sees."""
         unit = self.task.sample(generator, _PROBES)
         y = self(unit)
-        noise = 1e-6 * np.ptp(y) + 1e-12 * np.abs(y).max()  # its own rounding is no dependence
+        noise = _noise(y)
         if np.abs(self(unit) - y).max() > noise:
             raise InputError("the target gives different outputs for the same input")
         if self.task.vector or self.task.looks_ahead:
@@ -51,6 +52,22 @@ class SequenceTarget:
                     f'{self.task.cell} cells never see: use cell="brnn"'
                 )
 
+    def steepest(self, generator: np.random.Generator) -> tuple[Floats, float]:
+        """Sequences on both sides of the target's steepest places, and its largest jump there.
+
+        Samples would miss the sliver in which a fit crosses a jump. So random segments are bisected
+        towards the larger change, until only a jump can leave one.
+        """
+        ends = np.stack([self.task.sample(generator, _SEGMENTS) for _ in range(2)])
+        values, rows = np.stack([self(end) for end in ends]), np.arange(_SEGMENTS)
+        noise = _noise(values)
+        for _ in range(_BISECTIONS):
+            value = self(middle := ends.mean(axis=0))
+            nearer = np.abs(values - value).max(axis=(2, 3)).argmin(axis=0)
+            ends[nearer, rows], values[nearer, rows] = middle, value
+        jump = float(np.abs(values[0] - values[1]).max())
+        return np.concatenate(ends), jump if jump > noise else 0
+
 
 def read_target(function: Function, task: Task, generator: np.random.Generator) -> SequenceTarget:
     """One small call tells a sequence output from a vector."""
@@ -58,6 +75,11 @@ def read_target(function: Function, task: Task, generator: np.random.Generator) 
         raise InputError(f"the target must be a function, not {function!r}")
     vector = _call(function, task, task.sample(generator, 2)).ndim == 2
     return SequenceTarget(function, replace(task, vector=vector))
+
+
+def _noise(y: Floats) -> float:
+    """A change in the outputs that the target's own rounding could make."""
+    return float(1e-6 * np.ptp(y) + 1e-12 * np.abs(y).max())
 
 
 def _call(function: Function, task: Task, unit: Floats) -> Floats:

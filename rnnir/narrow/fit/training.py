@@ -1,39 +1,51 @@
-"""Train one shallow network by Levenberg-Marquardt.
+"""Train one shallow network by Levenberg-Marquardt, with geodesic acceleration.
 
-That is scipy's exact trust-region method, given the Gauss-Newton matrix JᵀJ as the Hessian. One
-product of the samples with themselves yields JᵀJ, whatever the number of outputs.
+The good fits lie along a thin, curved valley. So each step is corrected by a second solve with the
+same matrix, for the part of the outputs' change that was not linear in the step. That costs little
+next to the Gauss-Newton matrix JᵀJ, and the steps can then be far longer. scipy's trust-region
+methods take neither that step nor a ready JᵀJ cheaply, and are several times slower here.
 """
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
+from rnnir.ir.activations import ACTIVATIONS
 from rnnir.support.array_types import Floats
 
-_DECAY = 1e-13
-"""Weight decay, which keeps JᵀJ positive definite and stops huge weights from cancelling."""
+_LEAST_DAMPING, _FIRST_DAMPING, _MOST_DAMPING = 1e-16, 1e-3, 1e3
+
+_PATIENCE, _LEAST_GAIN = 5, 0.98
+"""Training stops once this many steps leave more than this share of the loss."""
+
+_NUDGE = 2.0**-26
+"""The step of the difference quotient that stands for the activation's slope."""
 
 
 @dataclass(frozen=True, eq=False)
 class Shallow:
-    """outer·[σ(inner·[u, 1]), 1], for ReLU or tanh, on inputs in [-1, 1]."""
+    """outer·[σ(inner·[u, 1]), 1] on inputs in [-1, 1], and the damping that training reached."""
 
     inner: Floats
     outer: Floats
-    relu: bool
+    activation: str
+    damping: float = _FIRST_DAMPING
 
     @staticmethod
-    def empty(inputs: int, outputs: int, relu: bool) -> "Shallow":
-        return Shallow(np.zeros((0, inputs + 1)), np.zeros((outputs, 1)), relu)
+    def empty(inputs: int, outputs: int, activation: str) -> "Shallow":
+        return Shallow(np.zeros((0, inputs + 1)), np.zeros((outputs, 1)), activation)
 
-    def hidden(self, u: Floats) -> Floats:
-        """The neurons' values, and a column of ones."""
-        sums = _with_ones(u) @ self.inner.T
-        return _with_ones(np.maximum(sums, 0) if self.relu else np.tanh(sums))
+    @property
+    def parameters(self) -> Floats:
+        return np.append(self.inner, self.outer)
 
-    def __call__(self, u: Floats) -> Floats:
-        return self.hidden(u) @ self.outer.T
+    def moved(self, step: Floats) -> "Shallow":
+        inner, outer = np.split(self.parameters + step, [self.inner.size])
+        return replace(
+            self, inner=inner.reshape(self.inner.shape), outer=outer.reshape(self.outer.shape)
+        )
 
     def grown(self, neurons: int, generator: np.random.Generator) -> "Shallow":
         """The same function, with silent neurons added that bend at random points of the box."""
@@ -42,53 +54,79 @@ class Shallow:
         b = -(W * generator.uniform(-1, 1, W.shape)).sum(axis=1, keepdims=True)
         silent = np.zeros((len(self.outer), count))
         inner = np.vstack([np.hstack([W, b]), self.inner])
-        return Shallow(inner, np.hstack([silent, self.outer]), self.relu)
+        return Shallow(inner, np.hstack([silent, self.outer]), self.activation)
 
 
-def train(start: Shallow, u: Floats, y: Floats, iterations: int) -> Shallow:
-    """Lower the mean squared error on these samples."""
-    inputs = _with_ones(u)
-    (neurons, columns), split = start.inner.shape, start.inner.size
+def train(start: Shallow, u: Floats, y: Floats, iterations: int, decay: float) -> Shallow:
+    """Lower the mean squared error on these samples, plus `decay` times the squared weights."""
+    best, damping = _Trial(start, _with_ones(u.T), y.T, decay), start.damping
+    losses = [best.loss]
+    for _ in range(iterations):
+        jacobian = _Jacobian(best)
+        gram = jacobian.gram()
+        while (trial := _step(best, jacobian, gram, damping)).loss >= best.loss:
+            if (damping := 4 * damping) > _MOST_DAMPING:
+                return replace(best.net, damping=_FIRST_DAMPING)
+        best, damping = trial, max(damping / 3, _LEAST_DAMPING)
+        losses.append(best.loss)
+        if len(losses) > 2 * _PATIENCE and best.loss > _LEAST_GAIN * losses[-1 - _PATIENCE]:
+            break
+    return replace(best.net, damping=damping)
 
-    def unpack(parameters: Floats) -> Shallow:
-        inner, outer = np.split(parameters, [split])
-        return Shallow(inner.reshape(neurons, columns), outer.reshape(len(y.T), -1), start.relu)
 
-    def slopes(hidden: Floats) -> Floats:
-        return np.sign(hidden[:, :-1]) if start.relu else 1 - hidden[:, :-1] ** 2
+class _Trial:
+    """A network on the samples, which are the columns of `inputs` and of `wanted`."""
 
-    def loss(parameters: Floats) -> tuple[float, Floats]:
-        net = unpack(parameters)
-        hidden = net.hidden(u)
-        residual = hidden @ net.outer.T - y
-        inner = (residual @ net.outer[:, :-1] * slopes(hidden)).T @ inputs
-        gradient = np.append(inner, residual.T @ hidden) / len(u) + _DECAY * parameters
-        return ((residual**2).sum() / len(u) + _DECAY * parameters @ parameters) / 2, gradient
+    def __init__(self, net: Shallow, inputs: Floats, wanted: Floats, decay: float) -> None:
+        self.net, self.inputs, self.wanted, self.decay = net, inputs, wanted, decay
+        self.sums = net.inner @ inputs
+        self.hidden = _with_ones(ACTIVATIONS[net.activation].on_arrays(self.sums))
+        self.residual = net.outer @ self.hidden - wanted
+        self.loss = (self.residual**2).sum() / inputs.shape[1] + decay * (net.parameters**2).sum()
 
-    def gauss_newton(parameters: Floats) -> Floats:
-        net = unpack(parameters)
-        hidden = net.hidden(u)
-        by_inner = (slopes(hidden)[:, :, None] * inputs[:, None, :]).reshape(len(u), split)
-        features = np.hstack([by_inner, hidden])
-        gram = features.T @ features / len(u)
-        V = np.repeat(net.outer[:, :-1], columns, axis=1)
+    def moved(self, step: Floats) -> "_Trial":
+        return _Trial(self.net.moved(step), self.inputs, self.wanted, self.decay)
+
+
+class _Jacobian:
+    """J, the derivative of a trial's outputs by its parameters. Products are means over samples."""
+
+    def __init__(self, trial: _Trial) -> None:
+        self._inputs, self._hidden, self._V = trial.inputs, trial.hidden, trial.net.outer[:, :-1]
+        nudged = ACTIVATIONS[trial.net.activation].on_arrays(trial.sums + _NUDGE)
+        self._slopes = (nudged - trial.hidden[:-1]) / _NUDGE
+
+    def pull_back(self, residual: Floats) -> Floats:
+        """Jᵀ·residual."""
+        inner = (self._V.T @ residual * self._slopes) @ self._inputs.T
+        mean: Floats = np.append(inner, residual @ self._hidden.T) / residual.shape[1]
+        return mean
+
+    def gram(self) -> Floats:
+        """JᵀJ, from one product of the samples with themselves, whatever the number of outputs."""
+        columns, samples = self._inputs.shape
+        by_inner = (self._slopes[:, None] * self._inputs).reshape(-1, samples)
+        features, split = np.vstack([by_inner, self._hidden]), len(by_inner)
+        gram = features @ features.T / samples
+        V = np.repeat(self._V, columns, axis=1)
         mixed = np.hstack([weights[:, None] * gram[:split, split:] for weights in V])
         outer = np.kron(np.eye(len(V)), gram[split:, split:])
-        inner = V.T @ V * gram[:split, :split]
-        matrix: Floats = np.block([[inner, mixed], [mixed.T, outer]])
-        matrix[np.diag_indices_from(matrix)] += _DECAY
-        return matrix
+        return np.block([[V.T @ V * gram[:split, :split], mixed], [mixed.T, outer]])
 
-    result = minimize(
-        loss,
-        np.append(start.inner, start.outer),
-        method="trust-exact",
-        jac=True,
-        hess=gauss_newton,
-        options={"maxiter": iterations, "gtol": 0},
-    )
-    return unpack(result.x)
+
+def _step(start: _Trial, jacobian: _Jacobian, gram: Floats, damping: float) -> _Trial:
+    """The damped step or its correction, whichever is better; or the start, if neither helps."""
+    trials = [start]
+    with suppress(LinAlgError):  # rounding outweighs the damping
+        factor = cho_factor(gram + (damping + start.decay) * np.eye(len(gram)), check_finite=False)
+        step = np.zeros(len(gram))
+        for _ in range(2):
+            last = trials[-1]
+            slope = jacobian.pull_back(last.residual) + start.decay * last.net.parameters
+            step = step - cho_solve(factor, slope + damping * step, check_finite=False)
+            trials.append(start.moved(step))
+    return min(trials, key=lambda trial: trial.loss)
 
 
 def _with_ones(values: Floats) -> Floats:
-    return np.hstack([values, np.ones((len(values), 1))])
+    return np.vstack([values, np.ones(values.shape[1])])
