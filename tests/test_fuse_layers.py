@@ -1,4 +1,4 @@
-"""The pass fuse-layers."""
+"""The passes of a stack: fuse-layers and remove-dead."""
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from narrow_cases import KINDS, echo, mlp_outputs, random_mlps, sequences
 import rnnir
 from rnnir import narrow
 from rnnir.ir import Q, evaluate, parse, verify
+from rnnir.passes import PASSES
 from rnnir.passes.fuse_layers import PASS
 
 
@@ -72,7 +73,7 @@ def test_random_relu_stacks_keep_their_exact_outputs(data):
             lines.append(f"{role} = {data.draw(st.integers(-1, 4))}{''.join(map(term, sources))}")
         below = [f"l{layer}/a", f"l{layer}/b"]
     graph = stack("\n".join([*lines, f"output {below[0]}[t] - {below[1]}[t]"]), " in [-1, 1]")
-    fused = PASS.rewrite(graph)
+    fused = narrow.NarrowNetwork(graph).optimize().graph
     verify(fused)
     for tokens in sequences(3, 1, count=3).tolist():
         exact = [[Q(value) for value in token] for token in tokens]
@@ -88,7 +89,7 @@ def test_built_networks_lose_layers_and_keep_their_outputs(cell, activation, met
     share = 0.9 if (method, activation) == ("borrowed", "relu") else 1
     assert fused.depth < share * net.depth
     assert fused.width <= net.width
-    assert fused.pass_records[0].name == "fuse-layers"
+    assert [record.name for record in fused.pass_records[:2]] == ["remove-dead", "fuse-layers"]
     assert "fuse-layers" in str(rnnir.audit(fused))
     x = sequences(3, 2)
     error = np.abs(fused.run(x) - mlp_outputs(mlps, activation, x)).max()
@@ -100,6 +101,42 @@ def test_relu_lookups_keep_every_bit():
     fused, x = net.optimize(), sequences(2, 1, count=500)
     assert fused.depth < net.depth
     np.testing.assert_array_equal(fused.run(x), net.run(x))
+
+
+def test_nothing_folds_into_a_layer_that_rounds():
+    graph = stack(
+        "block a k relu\nh = $0[t]\nblock b round relu\nh = a/h[t] + 1000\nidle = 5\noutput b/h[t]"
+    )
+    assert narrow.NarrowNetwork(graph).optimize().graph is graph
+
+
+@pytest.mark.parametrize(
+    ("output", "kept"),
+    [("b/h[t]", ["a/h", "b/h", "b/g"]), ("b/one[t]", ["b/one"]), ("3", ["a/h"])],
+)
+def test_dead_neurons_and_layers_go_but_one_layer_stays(output, kept):
+    graph = stack(
+        f"""block a k tanh
+          h = $0[t]
+          idle = $0[t] + h[t-1]
+        block b k tanh
+          h = g[t+1]
+          g = a/h[t]
+          one = 1
+        output {output}"""
+    )
+    net = narrow.NarrowNetwork(graph)
+    result, x = net.optimize(["remove-dead"]), sequences(3, 1, (0, 1))
+    assert [neuron.name for neuron in result.graph.neurons] == kept
+    assert PASSES["remove-dead"].rewrite(result.graph) is result.graph
+    np.testing.assert_array_equal(result.run(x), net.run(x))
+
+
+def test_a_sampled_error_is_kept_only_with_the_weights_that_it_was_measured_on():
+    net = narrow.from_mlps(random_mlps(1, 1, 2))
+    assert net.optimize("none").sampled_error == net.sampled_error > 0
+    assert net.optimize().sampled_error is None
+    assert rnnir.audit(net.optimize()).sampled_error is None
 
 
 def test_each_pass_keeps_to_its_own_family():

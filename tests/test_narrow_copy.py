@@ -4,16 +4,18 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings, strategies as st
-from narrow_cases import KINDS, mlp_outputs, random_mlps, sequences
+from hypothesis import assume, given, settings, strategies as st
+from narrow_cases import KINDS, extra_width, mlp_outputs, random_mlps, rerun, sequences
 
 import rnnir
 from rnnir import narrow
-from rnnir.ir import Q, evaluate, verify
+from rnnir.ir import verify
+from rnnir.ir.activations import ACTIVATIONS
 from rnnir.narrow import copying
 from rnnir.narrow.arguments import read_mlps
 
-METHODS = ["delay-line", "borrowed", "linear-sum", "time-dependent"]
+METHODS = copying.METHODS
+EXACT = [name for name, sigma in ACTIVATIONS.items() if sigma.is_exact]
 
 
 def copy_error(net, mlps, domain=(-1, 1)):
@@ -28,7 +30,7 @@ def copy_error(net, mlps, domain=(-1, 1)):
 def test_length_seven(cell, activation, method, spare, sigmoid_error):
     mlps = random_mlps(3, 2, 7, cell)
     net = narrow.from_mlps(mlps, cell=cell, activation=activation, method=method)
-    assert net.width == 3 + 2 + spare + (activation == "sigmoid")
+    assert net.width == 3 + 2 + spare + extra_width(activation)
     assert copy_error(net, mlps) < (sigmoid_error if activation == "sigmoid" else 1e-9)
 
 
@@ -37,11 +39,20 @@ def test_length_seven(cell, activation, method, spare, sigmoid_error):
 def test_vector_outputs_meet_theorem_nine(cell, activation, method):
     mlp = random_mlps(2, 2, 8, vector=True)
     net = narrow.from_mlps(mlp, length=8, cell=cell, activation=activation, method=method)
-    assert net.width == 2 + 2 + 1 + (activation == "sigmoid")
+    assert net.width == 2 + 2 + 1 + extra_width(activation, vector=True)
     assert copy_error(net, mlp) < (1e-5 if activation == "sigmoid" else 1e-9)
 
 
-@settings(max_examples=60, deadline=None)
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_eight_neurons_at_length_eight_in_a_plain_loop(activation):
+    mlps, x = random_mlps(2, 2, 8, neurons=8), sequences(8, 2)
+    net = narrow.from_mlps(mlps, activation=activation)
+    error = np.abs(rerun(net.to_dense(), x) - mlp_outputs(mlps, activation, x)).max()
+    assert error < (1e-6 if activation == "sigmoid" else 1e-11)
+    assert rnnir.audit(net).holds
+
+
+@settings(max_examples=80, deadline=None)
 @given(
     kind=st.sampled_from(KINDS),
     method=st.sampled_from(METHODS),
@@ -53,6 +64,7 @@ def test_vector_outputs_meet_theorem_nine(cell, activation, method):
 )
 def test_every_method_copies_any_small_shape(kind, method, shape, neurons, vector, domain, seed):
     cell, activation = kind
+    assume(method != "time-dependent" or activation in copying.LONGEST[method])
     mlps = random_mlps(*shape, cell, neurons, seed, vector)
     options = {"cell": cell, "activation": activation, "domain": domain, "length": shape[2]}
     net = narrow.from_mlps(mlps, method=method, **options)
@@ -66,15 +78,19 @@ def test_every_method_copies_any_small_shape(kind, method, shape, neurons, vecto
 
 @pytest.mark.parametrize("cell", ["rnn", "brnn"])
 @pytest.mark.parametrize("method", METHODS[:3])
-def test_relu_copies_are_exact_in_rationals(cell, method):
+@pytest.mark.parametrize("activation", EXACT)
+def test_piecewise_linear_copies_are_exact_in_rationals(cell, method, activation):
     mlps = random_mlps(2, 1, 3, cell, neurons=2)
-    net = narrow.from_mlps(mlps, cell=cell, activation="relu", method=method, domain=("-1/3", 2))
+    net = narrow.from_mlps(
+        mlps, cell=cell, activation=activation, method=method, domain=("-1/3", 2)
+    )
     tokens = [[Fraction(-1, 3), Fraction(2)], [Fraction(5, 7), Fraction(0)], [Fraction(2)] * 2]
     rational = np.frompyfunc(Fraction, 1, 1)
-    found = evaluate(net.graph, [[Q(value) for value in token] for token in tokens])
+    (found,) = net.run([tokens], "exact").tolist()
     for mlp, outputs in zip(mlps, found, strict=True):
         u = np.array(tokens).ravel()[: mlp.W.shape[1]]
-        hidden = np.maximum(rational(mlp.W) @ u + rational(mlp.b), 0)
+        sums = rational(mlp.W) @ u + rational(mlp.b)
+        hidden = np.maximum(sums, 0 if activation == "relu" else sums / 100)
         assert outputs == list(rational(mlp.V) @ hidden + rational(mlp.c))
 
 
@@ -102,13 +118,11 @@ def test_outputs_never_depend_on_later_tokens(method):
         np.testing.assert_allclose(net.run(x[:, :count]), y[:, :count], atol=1e-6)
 
 
-@pytest.mark.parametrize("activation", ["relu", "tanh", "sigmoid"])
 @pytest.mark.parametrize(
-    ("row", "cell"),
-    [("linear-sum", "rnn"), ("time-dependent", "rnn"), ("time-dependent, looking ahead", "brnn")],
+    ("row", "activation"), [(row, name) for row, names in copying.LONGEST.items() for name in names]
 )
-def test_cancelling_sums_work_up_to_their_limit_and_refuse_past_it(row, cell, activation):
-    longest = copying.LONGEST[row][activation]
+def test_cancelling_sums_work_up_to_their_limit_and_refuse_past_it(row, activation):
+    longest, cell = copying.LONGEST[row][activation], "brnn" if "ahead" in row else "rnn"
     options = {"cell": cell, "activation": activation, "method": row.partition(",")[0]}
     mlps = random_mlps(1, 1, longest, cell, neurons=1)
     assert copy_error(narrow.from_mlps(mlps, **options), mlps) < 2e-4
@@ -141,6 +155,7 @@ def test_a_depth_past_the_limit_is_refused_before_building(monkeypatch):
         (random_mlps(1, 1, 3), {"length": 4}, "the list has 3"),
         (random_mlps(1, 2, 1) + random_mlps(1, 1, 2)[1:], {}, "has 2 outputs, the last 1"),
         (random_mlps(1, 1, 2), {"cell": "lstm", "activation": "relu"}, "lstm cells use tanh"),
+        (random_mlps(1, 1, 2), {"method": "time-dependent", "activation": "elu"}, "relu, tanh or"),
         (random_mlps(1, 1, 2), {"cell": "LSTM"}, "unknown cell"),
         (random_mlps(1, 1, 2), {"method": "magic"}, "unknown method"),
         (random_mlps(1, 1, 2), {"domain": (1, -1)}, "reversed"),

@@ -6,13 +6,14 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
-from narrow_cases import KINDS, mlp_outputs, random_mlps, rerun, sequences
+from narrow_cases import KINDS, SIGMA, mlp_outputs, random_mlps, rerun, sequences
 from scipy.sparse import csr_array
 
 import rnnir
 from rnnir import narrow
 from rnnir.backends import layers
 from rnnir.ir import Q, evaluate, parse
+from rnnir.ir.activations import ACTIVATIONS
 
 X = sequences(4, 2, count=8)
 
@@ -102,14 +103,15 @@ def test_exported_layers_are_copies():
     np.testing.assert_allclose(net.run(X), wanted, atol=1e-11)
 
 
-@pytest.mark.parametrize("cell", ["lstm", "brnn"])
-def test_files_and_pickles_keep_the_network(cell, tmp_path):
-    net, _ = built(cell)
+@pytest.mark.parametrize(("cell", "activation"), KINDS)
+def test_files_and_pickles_keep_the_network(cell, activation, tmp_path):
+    net, _ = built(cell, activation)
+    assert activation in net.to_dot()
     net.save(tmp_path / "net.rnnir")
     for copy in rnnir.load(tmp_path / "net.rnnir"), pickle.loads(pickle.dumps(net)):
         assert isinstance(copy, narrow.NarrowNetwork)
         assert (copy.graph, copy.sampled_error) == (net.graph, net.sampled_error)
-        np.testing.assert_array_equal(copy.run(X), net.run(X))
+        np.testing.assert_array_equal(copy.run(X, "dense"), net.run(X, "dense"))
 
 
 def test_diagrams_fold_repeated_layers():
@@ -118,9 +120,9 @@ def test_diagrams_fold_repeated_layers():
     assert len(large.to_dot()) < 1.5 * len(small.to_dot())
 
 
-@pytest.mark.parametrize("backend", ["dense", "native"])
+@pytest.mark.parametrize("backend", ["dense", "native", "exact"])
 def test_an_empty_batch(backend):
-    assert built()[0].run(X[:0], backend).shape == (0, 4, 2)
+    assert built("rnn", "relu")[0].run(X[:0], backend).shape == (0, 4, 2)
 
 
 @pytest.mark.parametrize(
@@ -136,6 +138,15 @@ def test_an_empty_batch(backend):
 def test_bad_inputs(cell, x, message):
     with pytest.raises(rnnir.InputError, match=message):
         built(cell)[0].run(x)
+
+
+def test_exact_runs_refuse_what_has_no_exact_meaning():
+    with pytest.raises(rnnir.InputError, match="relu or leaky-relu: tanh has no rational"):
+        built()[0].run(X, "exact")
+    lookup = narrow.approximate(np.sin, length=1, norm=2, bits=2, tol=None, activation="relu")
+    for net in lookup, lookup.optimize():
+        with pytest.raises(rnnir.InputError, match="only through float64's rounding"):
+            net.run([[[0.5]]], "exact")
 
 
 def test_the_domain_check_can_be_turned_off():
@@ -165,6 +176,9 @@ def test_a_single_layer_network_is_refused():
     [
         ("rnn", "relu", "Theorem 5: dx+dy+3", 7, 6),
         ("rnn", "sigmoid", "Theorem 5: dx+dy+4", 8, 7),
+        ("rnn", "gelu", "Theorem 5: dx+dy+3", 7, 6),
+        ("rnn", "softplus", "Theorem 5: dx+dy+4", 8, 7),
+        ("rnn", "leaky-relu", "Theorem 5: dx+dy+4", 8, 7),
         ("lstm", "tanh", "Corollary 16: dx+dy+3", 7, 6),
         ("gru", "tanh", "Corollary 17: dx+dy+3", 7, 6),
         ("brnn", "tanh", "Theorem 22: dx+dy+3", 7, 6),
@@ -177,8 +191,10 @@ def test_the_audit_names_the_bound(cell, activation, name, limit, width):
     assert name in str(record)
 
 
-@pytest.mark.parametrize(("activation", "limit"), [("tanh", 3), ("relu", 4), ("sigmoid", 4)])
-def test_vectors_are_audited_against_theorem_nine(activation, limit):
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_vectors_are_audited_against_theorem_nine(activation):
+    smooth_at_a_zero = SIGMA[activation](0.0) == 0 and "relu" not in activation
+    limit = 3 if smooth_at_a_zero else 4
     mlp = random_mlps(1, 1, 3, vector=True)
     (bound,) = rnnir.audit(narrow.from_mlps(mlp, length=3, activation=activation)).bounds
     assert (bound.name[:9], bound.limit, bound.holds) == ("Theorem 9", limit, True)

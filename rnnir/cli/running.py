@@ -23,31 +23,46 @@ def eval(
     ] = "auto",
     threads: Annotated[int | None, option("N", "How many to use.")] = None,
     input: Annotated[
-        str | None, option("FILE", "Read the points from a file, or - for a pipe.")
+        str | None,
+        option(
+            "FILE",
+            "Read the points from a file, or - for a pipe. For a deep narrow network: "
+            "sequences, as a .npy or JSON array (batch, length, dx).",
+        ),
     ] = None,
     no_domain_check: Annotated[
         bool, switch("--no-domain-check", "Run even on points outside the domain.")
     ] = False,
 ) -> None:
-    """Run a network, and print one line of outputs for each point."""
+    """Run a network, and print one line of outputs for each point or sequence."""
     from rnnir.frontend import read_number, read_points
+    from rnnir.frontend.files.sequences import read_sequences
 
     if bool(x) == (input is not None):
         raise rnnir.InputError("give the points either as arguments or with --input")
-    net = options.network(source)
-    if not isinstance(net, rnnir.Network):
-        raise rnnir.InputError("a deep narrow network takes sequences: use net.run(x) in Python")
-
-    points: Any
-    if input is not None:
-        points = read_points(input, net.variables, exact=backend == "exact")
+    net: Any = options.network(source)
+    running: dict[str, Any] = {
+        "backend": backend,
+        "threads": threads,
+        "check_domain": not no_domain_check,
+    }
+    if isinstance(net, rnnir.Network):
+        points: Any
+        if input is not None:
+            points = read_points(input, net.variables, exact=backend == "exact")
+        else:
+            points = [_point(text.strip(), net.variables) for text in x or ()]
+        rows = net(points, steps, tol=tol, **running).reshape(-1, len(net.graph.outputs))
+    elif input is None:
+        raise rnnir.InputError(
+            "a deep narrow network takes sequences: give --input a .npy or JSON array of the "
+            f"shape (batch, {net.length}, {net.dx})"
+        )
+    elif steps is not None or tol is not None:
+        raise rnnir.InputError("a deep narrow network takes a step a token: drop --steps and --tol")
     else:
-        points = [_point(text.strip(), net.variables) for text in x or ()]
-    y = net(
-        points, steps, tol=tol, backend=backend, threads=threads, check_domain=not no_domain_check
-    )
+        rows = (y.ravel() for y in net.run(read_sequences(input), **running))
     as_text = (lambda value: str(read_number(value))) if backend == "exact" else str
-    rows = y.reshape(-1, len(net.graph.outputs))
     sys.stdout.writelines(" ".join(map(as_text, row)) + "\n" for row in rows)
 
 

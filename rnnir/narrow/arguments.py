@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rnnir.constructions.narrow.mlp import MLP
 from rnnir.constructions.narrow.task import LARGEST_VALUE, Task
@@ -15,7 +15,6 @@ from rnnir.ir.activations import ACTIVATIONS
 from rnnir.ir.errors import require_choice, require_integer
 from rnnir.ir.rational import to_float
 from rnnir.ir.signature import CELLS, GATED_CELLS
-from rnnir.support.array_types import Floats
 
 MAX_LENGTH = 10_000
 MAX_COORDINATES = 1_000
@@ -79,8 +78,8 @@ def _require_fit(task: Task, time: int, mlp: MLP) -> None:
         )
 
 
-def read_tokens(x: ArrayLike, lengths: range, dx: int) -> Floats:
-    tokens = values.as_array(x, exact=False)
+def read_tokens(x: ArrayLike, lengths: range, dx: int, exact: bool = False) -> NDArray[Any]:
+    tokens = values.as_array(x, exact)
     if tokens.ndim != 3 or tokens.shape[1] not in lengths or tokens.shape[2] != dx:
         shorter = ", or fewer tokens" if len(lengths) > 1 else ""
         raise InputError(

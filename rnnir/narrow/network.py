@@ -1,29 +1,32 @@
 """A deep narrow network: run it, and take its layers."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy.sparse import csr_array
 
 from rnnir.analysis.describing import recorded
 from rnnir.backends import layers
 from rnnir.backends.export.deployment import StackDeployment
-from rnnir.backends.run import stack
+from rnnir.backends.run import exact, stack
 from rnnir.backends.run.simulator import StackSimulator
 from rnnir.frontend.objects import values
 from rnnir.ir import Graph, Input, InputError, PassRecord
-from rnnir.ir.errors import require_choice
+from rnnir.ir.activations import ACTIVATIONS
+from rnnir.ir.errors import listed, require_choice
 from rnnir.ir.number_types import FLOAT32, NumberType, number_type
-from rnnir.ir.signature import stack_width, verify_stack
+from rnnir.ir.signature import ROUNDING, stack_width, verify_stack
 from rnnir.narrow.arguments import read_tokens
 from rnnir.network import BaseNetwork
+from rnnir.passes import Selection
 from rnnir.support.array_types import Floats
 from rnnir.support.threads import checked_threads
 
-BACKENDS = ("auto", "dense", "native")
+BACKENDS = ("auto", "dense", "native", "exact")
 
 FLOAT32_SLACK = 0.01
 """float32 layers are refused if they move an output by more than this share of the largest."""
@@ -78,21 +81,41 @@ class NarrowNetwork(BaseNetwork):
         threads: int | None = None,
         *,
         check_domain: bool = True,
-    ) -> Floats:
+    ) -> NDArray[Any]:
         """Map x (batch, length, dx) to (batch, length, dy), or to (batch, dy) for a vector output.
 
         A forward network with a sequence output also takes fewer tokens. Outside the domain the
-        result means nothing, so such an x is refused unless `check_domain` is off.
+        result means nothing, so such an x is refused unless `check_domain` is off. The backend
+        "exact" takes numbers or their text, and gives Fractions.
         """
         require_choice("backend", backend, BACKENDS)
         threads = checked_threads(threads)
+        if backend == "exact":
+            self._require_exact_meaning()
         shortest = self.length if self._signature.vector or self.cell == "brnn" else 1
-        tokens = read_tokens(x, range(shortest, self.length + 1), self.dx)
+        tokens = read_tokens(x, range(shortest, self.length + 1), self.dx, backend == "exact")
         inputs = [entry if check_domain else Input(entry.label) for entry in self.graph.inputs]
         values.require_in_domain(tokens, inputs)
+        if backend == "exact":
+            y = exact.run(self.graph, tokens)
+            return y[:, -1] if self._signature.vector else y
         return self._simulator.run(tokens.astype(np.float64, copy=False), backend, threads)
 
     __call__ = run
+
+    def optimize(
+        self,
+        passes: Selection = "default",
+        after_each: Callable[[Graph, PassRecord], None] | None = None,
+        *,
+        assume: str | None = None,
+    ) -> Self:
+        """As for any network. If the weights change, `sampled_error` is dropped."""
+        result = super().optimize(passes, after_each, assume=assume)
+        if result.graph is self.graph:
+            return result
+        kept = tuple(entry for entry in result.graph.attributes if entry[0] != "sampled_error")
+        return type(self)(replace(result.graph, attributes=kept), result.pass_records)
 
     def to_dense(self, dtype: DTypeLike = "float64") -> layers.Stack[Floats]:
         """`lift`, `layers`, `projection` and `output_bias`, as numpy arrays."""
@@ -112,6 +135,20 @@ class NarrowNetwork(BaseNetwork):
     @cached_property
     def _simulator(self) -> StackSimulator:
         return StackSimulator(layers.pack(self.graph))
+
+    def _require_exact_meaning(self) -> None:
+        if not self._signature.sigma.is_exact:
+            rational = listed(name for name, sigma in ACTIVATIONS.items() if sigma.is_exact)
+            raise InputError(
+                f"the exact backend runs stacks with {rational}: {self.activation} has no "
+                "rational values"
+            )
+        for block in self.graph.blocks:
+            if block.kind == ROUNDING:
+                raise InputError(
+                    f"the layer {block.name} works only through float64's rounding, so this "
+                    "network has no exact meaning: use another backend"
+                )
 
     def _deployment(self, dtype: DTypeLike | None) -> StackDeployment:
         return StackDeployment(self.graph, self._number_type(dtype))
