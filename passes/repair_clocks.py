@@ -1,14 +1,14 @@
 """Swap Lemma 13's clock, which rounding stops, for one that survives floating point.
 
-Each swap adds two neurons. A clock whose inner neurons are read from outside is left alone.
+Each swap adds two neurons. The histories of `timer`, `load` and `decay` change, so a clock is left
+alone if either of the first two is read from outside. A `decay` that is read from outside needs
+neither of them: it stays for its readers, and the clock gets a third new neuron in its place.
 """
 
 from rnnir.ir import Affine, Graph, Ref
 from rnnir.ir.clocks import RULES, Clock, find_clocks
 from rnnir.ir.reachability import readers
 from rnnir.passes.base import Pass, Preserves, unused_name, with_neurons
-
-_INNER_ROLES = ("timer", "decay", "load")  # their histories change; `tick` and `one` keep theirs
 
 
 def repair_clocks(graph: Graph) -> Graph:
@@ -21,17 +21,19 @@ def repair_clocks(graph: Graph) -> Graph:
     taken, repaired = set(updates), {}
     for clock in printed:
         members = set(clock.members.values())
-        inner = [clock.members[role] for role in _INNER_ROLES]
-        if shown.isdisjoint(inner) and all(read_by[name].keys() <= members for name in inner):
-            repaired |= _repair(clock, updates[clock.tick], taken)
+        exposed = {
+            role for role, n in clock.members.items() if n in shown or read_by[n].keys() - members
+        }
+        if exposed.isdisjoint(("timer", "load")):
+            roles = "start", "idle", *(exposed & {"decay"})
+            new = {role: unused_name(clock.tick, role, taken) for role in roles}
+            repaired |= _rules(clock, {**clock.members, **new}, updates[clock.tick])
     return with_neurons(graph, repaired)
 
 
-def _repair(clock: Clock, tick: Affine, taken: set[str]) -> dict[str, Affine]:
-    """The clock's new rules, with those of its two new neurons."""
+def _rules(clock: Clock, members: dict[str, str], tick: Affine) -> dict[str, Affine]:
+    """The repaired clock's rules for these neurons, under the resets that its tick has now."""
     reset = Affine({ref: weight for ref, weight in tick.terms.items() if ref.name in clock.resets})
-    new = {role: unused_name(clock.tick, role, taken) for role in ("start", "idle")}
-    members = {**clock.members, **new}
     return {
         members[role]: rule.redirect(lambda ref: Ref(members[ref.name], 1)) + reset
         for role, rule in RULES[True].items()

@@ -86,6 +86,18 @@ def test_a_clock_whose_insides_are_read_is_not_repaired():
     assert net.optimize(["repair-clocks"]).graph == net.graph
 
 
+@pytest.mark.parametrize("twin", [False, True], ids=["read", "merged into it"])
+def test_a_clock_is_repaired_though_its_decay_serves_others(twin):
+    A_h, A_x, b_h, A_o, _ = paper.clock().to_dense().to_dict().values()
+    if twin:
+        A_h, A_x, b_h, A_o = (np.pad(a, (0, 1)) for a in (A_h, A_x, b_h, A_o))
+        A_h[5, 4:], b_h[5], A_x, A_o = (-1, 0.5), 1, A_x[:, :1], A_o[:1]
+    A_o = np.vstack([A_o, np.eye(len(b_h))[5 if twin else 2]])
+    net = assert_preserved((A_h, A_x, b_h, A_o, np.zeros(2)), "default", [[0]] * 35)
+    assert net.hidden_size == 8
+    assert net(0, 510)[0] == 1
+
+
 def test_imported_weights_shrink_and_are_repaired_like_our_own():
     c = np.random.default_rng(0).uniform(-1, 1, 18)
     w = rnnir.compile(c, strategy="paper", passes="none").to_dense()
