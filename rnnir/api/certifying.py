@@ -38,6 +38,7 @@ def certify(
     seconds: Any = None,
     exhaustive: bool = False,
     backend: str | None = None,
+    order: str = "lowest-first",
 ) -> Certificate:
     """Whether |net(x, steps) - target(x)| ≤ tol for every number x of the domain.
 
@@ -45,7 +46,7 @@ def certify(
     It rests on the weights alone, and holds in any order of summation.
 
     steps, target, domain, dtype: by default the network's own. Imported weights need the first two.
-        `target` is any source that `compile` takes.
+        `target` is any source that `compile` takes, with coefficients in the given `order`.
     seconds: the time limit: by default 60, and none for an exhaustive run.
     exhaustive: run every float32 instead, on `backend`: "native" (default), "csr" or "dense". The
         verdict then holds for that backend alone.
@@ -67,7 +68,7 @@ def certify(
     interval = net.graph.domain[0] if domain is None else read_interval(domain)
     if interval is None:
         raise InputError("this network has no domain to certify on: give one")
-    targets = _targets(net, target, interval)
+    targets = _targets(net, target, interval, order)
     last = floats.useful_steps if steps is None else require_integer("steps", steps, 0, MAX_STEPS)
     claim = Claim(floats.weights.to_dict(), floats.number, interval, last, targets, tolerance)
 
@@ -94,13 +95,13 @@ def _require_certifiable(net: object) -> None:
         raise RnnirError("this thread flushes subnormal numbers to 0, which the checker must not")
 
 
-def _targets(net: Network, source: Any, interval: Interval) -> tuple[Target, ...]:
+def _targets(net: Network, source: Any, interval: Interval, order: str) -> tuple[Target, ...]:
     if source is None:
         targets = measure.targets_of(net.graph)
         if targets is None:
             raise InputError("this network names no polynomial: give the target to certify against")
     else:
-        read = read_source(source, interval)
+        read = read_source(source, interval, order)
         for note in read.notes:
             warnings.warn(note, stacklevel=3)
         targets = list(read.polynomials)

@@ -26,8 +26,7 @@ class Effort(NamedTuple):
     depth: int
 
 
-ALL = 2**40
-PLAIN = Effort(stride=ALL, depth=ALL)
+PLAIN = Effort(stride=2**62, depth=0)
 
 
 class Bounder:
@@ -57,14 +56,15 @@ class Bounder:
         segments = self.claim.segment_of(mid)
         for segment in np.unique(segments).tolist():
             here = segments == segment
-            for output, expansion in enumerate(self.claim.expansions(segment)):
+            for output, expansion in enumerate(self.claim.expansions[segment]):
                 wanted = expansion.on(mid[here], half[here])
                 c[here, output] -= wanted[0]
                 s[here, output] -= wanted[1]
                 r[here, output] += wanted[2]
         lower = abs(c) * (1 - _OUTWARD) - r * (1 + _OUTWARD)
         upper = (abs(c) + abs(s) + r) * (1 + _OUTWARD)
-        return np.where(np.isfinite(upper), [lower, upper], [[[0]], [[np.inf]]])
+        known = np.isfinite(upper)
+        return np.stack([np.where(known, lower, 0), np.where(known, upper, np.inf)])
 
     def outputs(self, boxes: Reals, effort: Effort) -> list[Reals]:
         """c, s and r, each (boxes, outputs): every run gives an output within r of c + s·ξ."""

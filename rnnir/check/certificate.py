@@ -6,6 +6,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any, Literal, Self
 
 from rnnir.check.claim import Claim
+from rnnir.ir.number_types import FLOAT32
 from rnnir.ir.rational import show, to_float
 
 Verdict = Literal["proved", "refuted", "undecided"]
@@ -73,6 +74,8 @@ class Certificate:
         else:
             known = f"What is proved: {holds}" if bound < math.inf else "No bound is proved"
             verdict, reason = "undecided", f"{tol} is not reached, as {ending}. {known}"
+            if claim.number == FLOAT32 and not backend:
+                reason += ". An exhaustive run can settle it for one backend"
         facts = to_float(claim.tol), claim.steps, claim.number.name, claim.domain.floats
         return cls(verdict, bound, x, output, error, reason, *facts, backend, checked, seconds)
 

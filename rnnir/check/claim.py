@@ -1,7 +1,7 @@
 """What is to be proved: |y[steps](x) - target(x)| ≤ tol for each number x of a type in a domain."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -29,13 +29,21 @@ class Claim:
     steps: int
     targets: tuple[Target, ...]
     tol: Q
+    expansions: list[list[Expansion]] = field(default_factory=list, init=False)
+    """Once prepared: for each segment, each output's target."""
+
+    @cached_property
+    def ends(self) -> tuple[float, float]:
+        """The least and the greatest number of the type in the domain."""
+        first, last = self._at_least(self.domain.lo), -self._at_least(-self.domain.hi)
+        if first > last:
+            raise InputError(f"the domain {self.domain} holds no {self.number} number")
+        return first, last
 
     @cached_property
     def segments(self) -> Reals:
         """The first and the last number of each, in rising order."""
-        first, last = self._at_least(self.domain.lo), -self._at_least(-self.domain.hi)
-        if first > last:
-            raise InputError(f"the domain {self.domain} holds no {self.number} number")
+        first, last = self.ends
         pieced = (target for target in self.targets if isinstance(target, PiecewisePolynomial))
         cuts = map(self._at_least, {ZERO}.union(*(target.breakpoints for target in pieced)))
         starts = np.array(sorted({first, *(cut for cut in cuts if first < cut <= last)}))
@@ -49,13 +57,12 @@ class Claim:
     def segment_of(self, x: Reals) -> NDArray[np.intp]:
         return np.searchsorted(self.segments[:, 0], x, side="right") - 1
 
-    def expansions(self, segment: int) -> list[Expansion]:
-        """Each output's target on this segment."""
-        if segment not in self._expansions:
-            first, last = self.segments[segment].tolist()
+    def prepare(self, require_time: Callable[[], None]) -> None:
+        """This takes long for many pieces of high degree."""
+        for first, last in self.segments.tolist():
+            require_time()
             pieces = (_piece_at(target, Q(first)) for target in self.targets)
-            self._expansions[segment] = [Expansion(piece, first, last) for piece in pieces]
-        return self._expansions[segment]
+            self.expansions.append([Expansion(piece, first, last) for piece in pieces])
 
     def exact_value(self, output: int, x: float) -> Q:
         piece = _piece_at(self.targets[output], Q(x))
@@ -69,10 +76,6 @@ class Claim:
     def neighbour(self, x: ArrayLike, towards: float) -> Reals:
         with np.errstate(over="ignore", under="ignore"):
             return np.asarray(np.nextafter(np.asarray(x, self.number.name), towards), float)
-
-    @cached_property
-    def _expansions(self) -> dict[int, list[Expansion]]:
-        return {}
 
     def _at_least(self, value: Q) -> float:
         """The least finite number of the type that is at least `value`, or else ∞."""

@@ -87,7 +87,8 @@ class _Run:
                 total = self._sum(neuron, t)
                 self._activate(neuron, t, total, tightening)
             code.at("marks", t + 1).entry = self.state.taped
-            code.at("sources", RISING).live = code.at("sources", FALLING).live = 0
+            for source in (RISING, FALLING):  # the pulse is over
+                code.at("sources", source).live = 0
         with code.loop(0, settings.outputs) as output:
             row = settings.neurons + output
             total, result = (
@@ -99,8 +100,8 @@ class _Run:
             result.r = where(self.state.overflow > 0.0, float("inf"), r)
 
     def _start(self, group: Value) -> None:
-        with self.code.loop(FIRST_NEURON, self.width) as source:
-            self.code.at("sources", source).live = 0
+        with self.code.loop(FIRST_NEURON, self.width) as neuron:
+            self.code.at("sources", neuron).live = 0
         for side, source in enumerate((RISING, FALLING)):
             given, pulse = self.code.at("pulses", 2 * group + side), self.code.at("sources", source)
             for name in ("c", "s", "r", "low", "high", "size", "grain", "live"):
@@ -156,13 +157,14 @@ class _Run:
             low, high = greatest(low, c - spread), least(high, c + spread)
             varying = ~exact & (high > 0.0)
             with code.when(varying.any()):
-                relaxed = _relu(total._replace(r=tight.r, low=low, high=greatest(high, FLOOR)))
-                for name in ("c", "s", "r", "low", "high", "size", "grain"):
-                    setattr(source, name, where(varying, relaxed[name], getattr(source, name)))
+                tightened = total._replace(r=tight.r, low=low, high=greatest(high, FLOOR))
+                form, slope, d = _relu(tightened)
+                for name, value in form.items():
+                    setattr(source, name, where(varying, value, getattr(source, name)))
                 source.live = 1
-                entry = code.at("tape", self.state.taped)
-                for name in ("slope", "d", "r"):
-                    setattr(entry, name, where(varying, relaxed[name], c.like(0.0)))
+                entry, zero = code.at("tape", self.state.taped), c.like(0.0)
+                entry.slope, entry.d = where(varying, slope, zero), where(varying, d, zero)
+                entry.r = source.r
                 entry.neuron = neuron
                 self.state.taped += 1
 
@@ -201,7 +203,7 @@ class _Run:
 
 def _add_term(sums: Fields, side: Fields, term: Fields, source: Fields) -> None:
     weight, most, high = term.weight, term.most, source.high
-    sums.n += 1.0
+    sums.n = where(high > 0.0, sums.n + 1.0, sums.n)
     sums.c += weight * source.c
     sums.s += weight * source.s
     sums.r += most * source.r
@@ -212,13 +214,13 @@ def _add_term(sums: Fields, side: Fields, term: Fields, source: Fields) -> None:
     side.high += most * high
 
 
-def _relu(total: _Sum) -> dict[str, Value]:
-    """For any slope λ in [0, 1] and v in [low, high], relu(v) - λ·v lies in [0, 2μ]."""
+def _relu(total: _Sum) -> tuple[dict[str, Value], Value, Value]:
+    """A source's fields, λ and d. For any λ in [0, 1], relu(v) - λ·v lies in [0, 2μ]."""
     below, high = greatest(0.0 - total.low, 0.0), total.high
     slope = high / (high + below)
     mu = 0.5 * greatest(slope * below, (1.0 - slope) * high)
     c, s, low = slope * total.c + mu, slope * total.s, greatest(total.low, 0.0)
     d = (mu + slope * total.e + FLOOR) * ROOM
     r = least(slope * total.r + d, (greatest(high - c, c - low) + abs(s) + FLOOR) * ROOM)
-    size, grain = abs(c) + abs(s) + r, c.like(0.0)
-    return dict(c=c, s=s, r=r, low=low, high=high, size=size, grain=grain, slope=slope, d=d)
+    form = {"c": c, "s": s, "r": r, "low": low, "high": high, "size": abs(c) + abs(s) + r}
+    return form | {"grain": c.like(0.0)}, slope, d

@@ -25,12 +25,13 @@ FIRST_BLOCK, LARGEST_BLOCK = 64, 2**15
 def exhaust(
     claim: Claim, run: Run, backend: str, seconds: float, cores: int, progress: Progress
 ) -> Certificate:
-    first, last = _ordinal(claim.segments[0, 0]), _ordinal(claim.segments[-1, 1])
+    first, last = map(_ordinal, claim.ends)
     count, done, bound = last - first + 1, 0, math.inf
     ending: Refutation | str | None = None
     with Workers(cores, seconds) as workers:
         trial = _Trial(claim, run, workers)
         try:
+            claim.prepare(workers.require_time)
             size, each = trial.pilot(first, last)
             starts = range(first, last + 1, size)
             blocks = (_numbers(np.arange(at, min(at + size, last + 1))) for at in starts)
@@ -58,9 +59,9 @@ class _Trial:
 
         Most numbers are tiny, so it also spreads points evenly, where most faults will show.
         """
-        ends, size = self.claim.segments[[0, -1], [0, 1]], FIRST_BLOCK
+        (lo, hi), size = self.claim.ends, FIRST_BLOCK
         while True:
-            self.check([np.clip(self.claim.nearest(np.linspace(*ends, size)), *ends)])
+            self.check([np.clip(self.claim.nearest(np.linspace(lo, hi, size)), lo, hi)])
             spread = np.linspace(first, last, size * self.workers.count).astype(np.int64)
             start = self.workers.elapsed
             self.check(np.split(_numbers(spread), self.workers.count))
@@ -82,9 +83,9 @@ class _Trial:
         """x, the outputs, and a bound on each one's error."""
         y = self.run(x.astype(np.float32)[:, None]).astype(float)
         bounds, segments = np.empty_like(y), self.claim.segment_of(x)
-        for segment in range(segments.min(), segments.max() + 1):
+        for segment in np.flatnonzero(np.bincount(segments)).tolist():
             here = segments == segment
-            for output, expansion in enumerate(self.claim.expansions(segment)):
+            for output, expansion in enumerate(self.claim.expansions[segment]):
                 value, error = expansion.at(x[here])
                 bounds[here, output] = (abs(y[here, output] - value) + error) * (1 + 8 * EPSILON)
         return x, y, bounds

@@ -3,19 +3,19 @@
 A poor guess wastes time, and can leave a claim undecided. It cannot make a verdict wrong.
 """
 
-import math
-
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rnnir.check.boxes import ALL, PLAIN, Bounder, Effort
+from rnnir.check.boxes import Bounder, Effort
+from rnnir.check.taylor import Reals
 from rnnir.check.vectors import LANES
 
-EFFORTS = (PLAIN, Effort(stride=32, depth=ALL), Effort(stride=1, depth=4))
-"""Tightening now and then suits loops of long rounds, and at every step it suits unsure gates."""
+EFFORTS = (Effort(64, depth=256), Effort(64, depth=1024), Effort(1, depth=4))
+"""Tightening now and then suits a loop of long rounds, and at every step one of short rounds."""
 
 PLACES = 32
-FRACTIONS = 4.0 ** -np.arange(LANES + 1, 1, -1)
-"""The widths to try, as parts of the domain."""
+FRACTIONS = 4.0 ** -np.array([24, *range(LANES, 1, -1)])
+"""The widths to try, as parts of the domain. The first stands for a point."""
 
 WASTE = 2
 """A search bounds about this many boxes for each that an ideal cover has."""
@@ -24,11 +24,12 @@ WASTE = 2
 class Forecast:
     def __init__(self, bounder: Bounder, effort: Effort) -> None:
         claim, start = bounder.claim, bounder.workers.elapsed
-        first, last = claim.segments[0, 0], claim.segments[-1, 1]
+        first, last = claim.ends
         along = (np.arange(PLACES) + np.random.default_rng(0).random(PLACES)) / PLACES
         with np.errstate(all="ignore"):
             x = np.clip(claim.nearest(first * (1 - along) + last * along), first, last)
             reach = np.outer(FRACTIONS * (last / 2 - first / 2), [-1, 1])
+            reach[0] = 0
             within = claim.segments[claim.segment_of(x)].T[:, :, None, None]
             boxes = np.clip(claim.nearest(x[:, None, None] + reach), *within).reshape(-1, 2)
         bounds = bounder.bounds(boxes, effort).reshape(PLACES, -1)
@@ -39,19 +40,13 @@ class Forecast:
         self.limit, self.limit_at = float(bounds[:, 0].max()), float(x[bounds[:, 0].argmax()])
         """The largest bound that was seen at a point, which no cutting gets below."""
         self._logs = np.log(np.minimum(np.maximum.accumulate(bounds, axis=1), 1e300))
-        self._waste: float = WASTE
 
-    def boxes(self, goal: float) -> float:
-        if goal <= self.limit:
-            return math.inf
-        widths = [np.interp(math.log(goal), logs, np.log(FRACTIONS)) for logs in self._logs]
-        return self._waste * float(np.exp(np.negative(widths)).mean())
-
-    def seconds(self, goal: float) -> float:
-        return self.boxes(goal) * self.seconds_a_box
-
-    def learn(self, boxes: int, seconds: float) -> None:
-        self.seconds_a_box = seconds / boxes
+    def seconds(self, goals: ArrayLike) -> Reals:
+        """For each goal, the time of a sweep."""
+        wanted = np.log(np.maximum(goals, self.limit))
+        widths = [np.interp(wanted, logs, np.log(FRACTIONS)) for logs in self._logs]
+        boxes = WASTE * np.exp(np.negative(widths)).mean(axis=0)
+        return np.where(np.greater(goals, self.limit), boxes * self.seconds_a_box, np.inf)
 
 
 def relative_cost(effort: Effort, neurons: int, steps: int) -> float:

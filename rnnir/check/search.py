@@ -8,6 +8,7 @@ one: they find gross faults at once, and leave a proved bound behind if the time
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rnnir.check.boxes import MOST_PIECES, PLAIN, Bounder, cut, midpoints, points
 from rnnir.check.certificate import Certificate, Refutation, duration, rounded
@@ -57,24 +58,24 @@ class _Search:
         self.claim, self.workers = bounder.claim, bounder.workers
         self.bound = math.inf
         self.forecasts: list[Forecast] = []
-        self.untried = list(EFFORTS)
         pieces = -(-FIRST_BOXES // len(self.claim.segments))
         self.roots = cut(self.claim, self.claim.segments, np.full(len(self.claim.segments), pieces))
 
     def run(self) -> str | None:
         """None once the claim is proved, or else why it is not."""
         tol, allowance = self.claim.allowed, TURN
+        self.claim.prepare(self.workers.require_time)
         self.bounder.bounds(points(np.unique(self.roots)), PLAIN)
+        self.forecasts.append(Forecast(self.bounder, PLAIN))
         while self.bound > tol:
             self._survey(allowance)
-            quickest = self._quickest(tol)
-            needed, remaining = quickest.seconds(tol), self.workers.remaining
-            if needed <= min(GROWTH * allowance, GAIN * remaining):
-                self._sweep(quickest, tol)
+            needed, remaining = self._seconds(tol), self.workers.remaining
+            if needed < min(GROWTH * allowance, GAIN * remaining):
+                self._sweep(tol)
             elif goal := self._best_goal(min(allowance, remaining / GAIN)):
-                self._sweep(self._quickest(goal), goal)
-            elif allowance > remaining:
-                return self.obstacle() or f"it would take about {duration(needed)}"
+                self._sweep(goal)
+            elif allowance >= remaining:
+                return self.obstacle() or f"it would take about {duration(float(needed))}"
             allowance *= GROWTH
         return None
 
@@ -89,32 +90,27 @@ class _Search:
 
     def _survey(self, allowance: float) -> None:
         """Try greater efforts, where that is cheap beside the work ahead."""
-        for effort in list(self.untried):
-            if self.forecasts:
-                needed = self._quickest(self.claim.allowed).seconds(self.claim.allowed)
-                factor = relative_cost(effort, self.bounder.rows.neurons, self.claim.steps)
-                if factor * self.forecasts[0].took > min(
-                    needed / GROWTH, allowance, self.workers.remaining / GROWTH
-                ):
-                    continue
-            self.forecasts.append(Forecast(self.bounder, effort))
-            self.untried.remove(effort)
+        for effort in EFFORTS:
+            ahead = min(float(self._seconds(self.claim.allowed)), self.workers.remaining)
+            factor = relative_cost(effort, self.bounder.rows.neurons, self.claim.steps)
+            is_new = all(forecast.effort != effort for forecast in self.forecasts)
+            if is_new and factor * self.forecasts[0].took < min(allowance, ahead / GROWTH):
+                self.forecasts.append(Forecast(self.bounder, effort))
 
-    def _quickest(self, goal: float) -> Forecast:
-        return min(self.forecasts, key=lambda forecast: forecast.seconds(goal))
+    def _seconds(self, goals: ArrayLike) -> Reals:
+        return np.asarray(np.min([forecast.seconds(goals) for forecast in self.forecasts], axis=0))
 
     def _best_goal(self, seconds: float) -> float | None:
         """The least goal that fits into this time, if it is worth a sweep."""
         limit = min(forecast.limit for forecast in self.forecasts)
-        goal = max(self.claim.allowed, GAIN * limit)
-        while goal < self.bound / GAIN:
-            if self._quickest(goal).seconds(goal) <= seconds:
-                return goal
-            goal *= GAIN
-        return None
+        with np.errstate(over="ignore"):
+            goals = max(self.claim.allowed, GAIN * limit) * GAIN ** np.arange(200)
+        fitting = goals[(goals < self.bound / GAIN) & (self._seconds(goals) < seconds)]
+        return float(fitting[0]) if len(fitting) else None
 
-    def _sweep(self, forecast: Forecast, goal: float) -> None:
+    def _sweep(self, goal: float) -> None:
         """Cover the domain. A point that cannot meet the goal raises it."""
+        forecast = min(self.forecasts, key=lambda forecast: float(forecast.seconds(goal)))
         start, before = self.workers.elapsed, self.bounder.boxes
         pending, worst = self.roots, 0.0
         whole = _length(self.roots) or 1.0
@@ -128,7 +124,8 @@ class _Search:
                 boxes, bounds = boxes[order], bounds[order]
                 if bounds[-1] > goal:
                     self._probe(forecast, boxes, bounds)
-                    goal = goal if forecast.limit < goal else GAIN * forecast.limit
+                    if max(goal, forecast.limit) > self.claim.allowed:
+                        goal = max(goal, GAIN * forecast.limit)
                 met = bounds <= goal
                 worst = max(worst, float(bounds[met].max(initial=0)))
                 with np.errstate(all="ignore"):  # a bound falls with the square of the width
@@ -136,7 +133,7 @@ class _Search:
                 pending = np.concatenate([pending, cut(self.claim, boxes[~met], pieces)])
                 advance(int(_length(boxes[met]) / whole * PROGRESS_UNITS))
         self.bound = min(self.bound, worst)
-        forecast.learn(self.bounder.boxes - before, self.workers.elapsed - start)
+        forecast.seconds_a_box = (self.workers.elapsed - start) / (self.bounder.boxes - before)
 
     def _probe(self, forecast: Forecast, boxes: Reals, bounds: Reals) -> None:
         """Bound the worst boxes' midpoints alone, which may refute or show the method's limit."""

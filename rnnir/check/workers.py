@@ -12,7 +12,8 @@ import numpy as np
 from rnnir.check.enclosure import SIGNAL
 from rnnir.check.vectors import records
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 """Opens a task of this name and total, and gives a function to call with each amount done."""

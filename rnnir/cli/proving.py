@@ -37,9 +37,9 @@ def certify(
     as_json: AsJson = False,
 ) -> None:
     """Prove an error bound from the weights. Exits with 1 if refuted, and 3 if undecided."""
-    domain = None
-    if is_saved(source) and source.lower().endswith(".rnnir"):  # it may be certified in part
-        domain, options = options.domain, replace(options, domain=None)
+    domain, order = options.domain, options.order or "lowest-first"
+    if is_saved(source):  # these two then belong to the claim, which may cover part of a domain
+        options = replace(options, domain=None, order=None if target else options.order)
     net = options.network(source)
     targets = [text_or_file(text) for text in target or ()]
     bars = terminal.ProgressBars()
@@ -59,6 +59,7 @@ def certify(
             seconds=seconds,
             exhaustive=exhaustive,
             backend=backend,
+            order=order,
         )
     print(json.dumps(result.to_dict(), indent=2) if as_json else result)
     raise typer.Exit(STATUSES[result.verdict])
