@@ -26,7 +26,7 @@ class Costs:
         if backend == "native":
             fixed, each = 5e-7 + 7e-10 * terms, 2.5e-11 * terms
         elif backend == "csr":
-            fixed, each = 3e-6 + 2.5e-9 * terms, 2.4e-10 * terms + 6e-10 * neurons
+            fixed, each = 4.5e-6 + 1.2e-9 * terms, 2.4e-10 * terms + 6e-10 * neurons
         elif neurons <= MAX_DENSE_NEURONS:
             fixed, each = 3.5e-6 + 2e-10 * neurons**2, 5e-11 * neurons**2 + 2e-9 * neurons
         else:
