@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from rnnir.ir import Affine, Graph, InputError, Q
+from rnnir.ir import Affine, Graph, InputError, Q, Ref
 from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import ONE, ZERO, show
 from rnnir.support.array_types import Floats
@@ -43,12 +43,17 @@ def to_csr(graph: Graph, number: NumberType) -> SparseWeights:
     _refuse_underflow(graph, number)
     columns, size = columns_of(graph), len(graph.neurons)
     updates = [neuron.update for neuron in graph.neurons]
-    both = sparse_rows((entries(rule, columns) for rule in updates), len(columns), number)
+
+    def row(rule: Affine) -> dict[int, Q | float]:
+        indices = [columns[name] for name, _ in rule.terms]
+        return dict(zip(indices, rule.stored_weights, strict=True))
+
+    both = sparse_rows(map(row, updates), len(columns), number)
     return Weights(
         A_h=both[:, :size],
         A_x=both[:, size:],
         b_h=biases(updates, number),
-        A_o=sparse_rows((entries(y, columns) for y in graph.outputs), size, number),
+        A_o=sparse_rows(map(row, graph.outputs), size, number),
         b_o=biases(graph.outputs, number),
     )
 
@@ -84,7 +89,9 @@ def entries(rule: Affine, columns: Mapping[str, int], factor: Q = ONE) -> dict[i
     return {columns[name]: factor * w for (name, _), w in rule.terms.items() if name in columns}
 
 
-def sparse_rows(rows: Iterable[dict[int, Q]], width: int, number: NumberType) -> "csr_array[Any]":
+def sparse_rows(
+    rows: Iterable[Mapping[int, Q | float]], width: int, number: NumberType
+) -> "csr_array[Any]":
     """Each weight is rounded once."""
     rounded = lru_cache(1024)(number.rounded)  # few distinct weights recur often
     values, indices, starts = array("d"), array("i"), [0]
@@ -121,9 +128,10 @@ def _refuse_underflow(graph: Graph, number: NumberType) -> None:
         f"output {index}": max(map(abs, [*output.terms.values(), output.bias]))
         for index, output in enumerate(graph.outputs)
     }
+    inputs = {Ref(name, 0) for name in graph.input_names}
     for neuron in graph.neurons:
         terms = neuron.update.terms
-        for ref in (ref for ref in terms if ref.is_input):
+        for ref in sorted(inputs.intersection(terms)):
             key = f"input {ref.name[1:]}"
             largest[key] = max(largest.get(key, ZERO), abs(terms[ref]))
     for what, weight in largest.items():

@@ -13,7 +13,7 @@ from scipy import sparse
 from rnnir.frontend import read_interval, read_number
 from rnnir.frontend.objects import values
 from rnnir.ir import Affine, Block, Graph, Input, InputError, Neuron, Q, Ref, input_name, verify
-from rnnir.ir.float_terms import FloatTerms
+from rnnir.ir.float_terms import FloatAffine, FloatTerms
 from rnnir.ir.rational import ZERO
 from rnnir.network import Network
 
@@ -145,7 +145,7 @@ def _rules(
     if count > MOST_AS_RATIONALS and all(map(_is_finite_in_float64, matrices)):
         joined = sparse.hstack([sparse.csr_array(part.astype(float)) for part in matrices], "csr")
         if joined.nnz == count:  # otherwise repeated entries were summed, and so rounded
-            return map(Affine.over, _float_rows(joined, sources), biases)
+            return map(FloatAffine, _float_rows(joined, sources), biases)
     rows: list[dict[Ref, Q]] = [{} for _ in biases]
     for name, matrix in zip(names, matrices, strict=True):
         is_dense = isinstance(matrix, np.ndarray)

@@ -34,13 +34,6 @@ class Affine:
         self._bias = bias
 
     @staticmethod
-    def over(terms: Mapping[Ref, Q], bias: Q) -> Affine:
-        """Without a copy, for terms that never change and hold no zero."""
-        expression = Affine(bias=bias)
-        expression._terms = terms
-        return expression
-
-    @staticmethod
     def of(value: Affine | Q | int) -> Affine:
         return value if isinstance(value, Affine) else Affine(bias=Q(value))
 
@@ -66,6 +59,11 @@ class Affine:
     @property
     def terms(self) -> Mapping[Ref, Q]:
         return MappingProxyType(self._terms)
+
+    @property
+    def stored_weights(self) -> Iterable[Q | float]:
+        """In the order of `terms`, for rounding: a weight that is kept as a float comes as one."""
+        return self._terms.values()
 
     @property
     def bias(self) -> Q:

@@ -2,10 +2,10 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import ItemsView, Iterator, Mapping, Sequence
+from collections.abc import ItemsView, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from rnnir.ir.affine import Ref
+from rnnir.ir.affine import Affine, Ref
 from rnnir.ir.rational import Q
 
 
@@ -36,3 +36,15 @@ class FloatTerms(Mapping[Ref, Q]):
     def items(self) -> ItemsView[Ref, Q]:
         """Without a search for each term."""
         return dict(zip(self, map(Q, self.weights), strict=True)).items()
+
+
+class FloatAffine(Affine):
+    __slots__ = ()
+    _terms: FloatTerms
+
+    def __init__(self, terms: FloatTerms, bias: Q) -> None:
+        self._terms, self._bias = terms, bias
+
+    @property
+    def stored_weights(self) -> Iterable[float]:
+        return self._terms.weights

@@ -31,14 +31,14 @@ class NumberType(NamedTuple):
     def largest(self) -> Q:
         return 2 * (2 - self.epsilon) / self.least_normal
 
-    def rounded(self, weight: Q) -> float:
+    def rounded(self, weight: Q | float) -> float:
         """The nearest number of the type, from one rounding."""
         if self.bits == 64:
             nearest = to_float(weight)
         else:
-            nearest = float(gmpy2.mpfr(weight, 0, gmpy2.ieee(self.bits)))
+            nearest = float(gmpy2.mpfr(Q(weight), 0, gmpy2.ieee(self.bits)))
         if math.isinf(nearest):
-            raise InputError(f"{self} cannot hold the weight {show(weight)}: it would overflow")
+            raise InputError(f"{self} cannot hold the weight {show(Q(weight))}: it would overflow")
         return nearest
 
     def __str__(self) -> str:

@@ -46,7 +46,7 @@ def to_fraction(value: Q) -> Fraction:
     return Fraction(int(value.numerator), int(value.denominator))
 
 
-def to_float(value: Q) -> float:
+def to_float(value: Q | float) -> float:
     """The nearest float64, or an infinity past its range."""
     try:
         return float(value)
