@@ -26,6 +26,14 @@ CASES = {
     "staged": Case(tuple(_SERIES), (-1, 1), np.polynomial.Polynomial(_SERIES)),
     "paper": Case("1 - 2x + 3x^4", ("0.1", "1.3"), lambda x: 1 - 2 * x + 3 * x**4, "paper"),
     "subdivision": Case("x^3 - x/3", (-2, 1), lambda x: x**3 - x / 3, "subdivision"),
+    "fold": Case("x^5 - x/3", ("0.1", "1.3"), lambda x: x**5 - x / 3, "fold"),
+    "serial": Case("x^5 - x/3", (-1, 1), lambda x: x**5 - x / 3, "serial"),
+    "pieces": Case(
+        rnnir.Piecewise([-1, "0.1", 2], ["-x", "x^2 + 1"]),
+        (-1, 2),
+        lambda x: np.where(x < 0.1, -x, x**2 + 1),
+        "fold",
+    ),
     "line": Case("3x - 1", (-1, 1), lambda x: 3 * x - 1),
     "constant": Case("7", (-1, 1), lambda x: 7 + 0 * x),
     "several": Case(
@@ -38,10 +46,12 @@ TOLERANCES = {"float64": 1e-12, "float32": 2e-4}
 
 
 @cache
-def compiled(name):
+def compiled(name, dtype="float64"):
+    """A network to export in this type. Only fold's gain has to be chosen for it."""
     case = CASES[name]
     source = list(case.source) if isinstance(case.source, tuple) else case.source
-    return rnnir.compile(source, case.domain, strategy=case.strategy)
+    tuned = dtype if case.strategy == "fold" else "float64"
+    return rnnir.compile(source, case.domain, strategy=case.strategy, dtype=tuned)
 
 
 def points_and_values(name, dtype):

@@ -54,7 +54,7 @@ def state_for(net):
 @pytest.mark.parametrize("dtype", TOLERANCES)
 @pytest.mark.parametrize("name", CASES)
 def test_run_gives_the_polynomial(name, dtype, tmp_path):
-    net, (x, values) = compiled(name), points_and_values(name, dtype)
+    net, (x, values) = compiled(name, dtype), points_and_values(name, dtype)
     run, steps = library(net, tmp_path, dtype).p_run, ctypes.c_ulong(net.default_steps(dtype))
     y, state = np.empty(values.shape, dtype), state_for(net)
     for point, result in zip(np.ascontiguousarray(x), y, strict=True):
@@ -159,11 +159,12 @@ def test_fast_math_is_a_compile_error(tmp_path):
 @pytest.mark.parametrize("dtype", TOLERANCES)
 @pytest.mark.parametrize("name", ["staged", "constant"])
 def test_the_header_counts_the_bytes(name, dtype, tmp_path):
-    compiled(name).export(tmp_path / "p.c", dtype)
+    compiled(name, dtype).export(tmp_path / "p.c", dtype)
     tables = ("start", "column", "weight", "bias", "lower", "upper")
+    total = " + ".join(f"sizeof p_{table}" for table in tables)
     (tmp_path / "sizes.c").write_text(f"""
         #include "p.c"
-        typedef char tables[P_TABLE_BYTES == {" + ".join(f"sizeof p_{t}" for t in tables)} ? 1 : -1];
+        typedef char tables[P_TABLE_BYTES == {total} ? 1 : -1];
         typedef char state[P_STATE_BYTES == sizeof(p_state) ? 1 : -1];
     """)
     build("-fsyntax-only", tmp_path / "sizes.c")

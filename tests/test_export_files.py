@@ -10,9 +10,12 @@ import pytest
 from export_cases import CASES, TOLERANCES, compiled, points_and_values, pulses, recurrence
 
 import rnnir
+from rnnir.analysis.describing import caveats
+from rnnir.backends.export.formats import FORMATS
+from rnnir.cli import main
 from rnnir.ir import FileError, MissingDependencyError
 
-PACKAGES = {".npz": "numpy", ".c": "numpy", ".onnx": "onnx", ".safetensors": "safetensors"}
+PACKAGES = {suffix: row.package for suffix, row in FORMATS.items()}
 
 
 def read_arrays(path):
@@ -27,7 +30,7 @@ def read_arrays(path):
 @pytest.mark.parametrize("name", CASES)
 def test_the_five_arrays_alone_give_the_polynomial(name, dtype, suffix, tmp_path):
     pytest.importorskip(PACKAGES[suffix])
-    net, (x, values) = compiled(name), points_and_values(name, dtype)
+    net, (x, values) = compiled(name, dtype), points_and_values(name, dtype)
     net.export(tmp_path / f"p{suffix}", dtype)
     arrays = read_arrays(tmp_path / f"p{suffix}")
     assert set(arrays) == {"A_h", "A_x", "b_h", "A_o", "b_o"}
@@ -87,6 +90,31 @@ def test_a_failed_write_leaves_the_old_files(suffix, tmp_path, monkeypatch):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+@pytest.mark.parametrize(("name", "form"), [("p.onnx", "scan"), ("p.npz", "step"), ("p.c", "")])
+def test_a_form_that_the_format_lacks_is_refused(name, form, tmp_path):
+    with pytest.raises(rnnir.InputError, match=r"The forms are loop or step for \.onnx"):
+        compiled("line").export(tmp_path / name, form=form)
+
+
+def test_the_command_passes_the_form_on(tmp_path):
+    onnx = pytest.importorskip("onnx")
+    compiled("line").save(tmp_path / "p.rnnir")
+    for source in ("3x - 1", str(tmp_path / "p.rnnir")):
+        with pytest.raises(SystemExit, match="0"):
+            main(["export", source, "-o", str(tmp_path / "p.onnx"), "--form", "step"])
+        assert onnx.load(tmp_path / "p.onnx").graph.input[1].name == "h"
+
+
+@pytest.mark.parametrize("suffix", [".safetensors", ".onnx", ".c", ".json", ".tex"])
+def test_an_assumption_is_on_record(suffix, tmp_path):
+    pytest.importorskip(PACKAGES[suffix])
+    net = rnnir.Network(compiled("line").graph.with_attributes(assume="pulse"))
+    net.export(tmp_path / f"p{suffix}")
+    (caveat,) = caveats(net.graph)
+    words = re.findall(r"[A-Za-z]+", (tmp_path / f"p{suffix}").read_text("latin-1"))
+    assert " ".join(re.findall(r"[A-Za-z]+", caveat)) in " ".join(words)
+
+
 @pytest.mark.parametrize("name", ["p.h5", "p"])
 def test_an_unknown_suffix_is_refused_with_the_choices(name, tmp_path):
     with pytest.raises(rnnir.InputError, match=re.escape(".npz, .safetensors, .onnx, .c")):
@@ -105,9 +133,7 @@ def test_an_unknown_suffix_is_refused_with_the_choices(name, tmp_path):
 )
 def test_a_missing_package_gets_its_install_command(package, use, tmp_path, monkeypatch):
     for module in list(sys.modules):
-        if module.startswith(
-            (f"{package}.", f"rnnir.backends.export.{package}", "rnnir.reporting")
-        ):
+        if re.match(rf"{package}\.|rnnir\..*\.{package}|rnnir\.reporting", module):
             monkeypatch.delitem(sys.modules, module)
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(MissingDependencyError, match=f"`pip install {package}`"):

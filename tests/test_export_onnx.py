@@ -1,4 +1,6 @@
-"""The ONNX model, run by onnxruntime."""
+"""The ONNX model, run by onnxruntime and by onnx's reference evaluator."""
+
+import json
 
 import numpy as np
 import pytest
@@ -21,8 +23,13 @@ onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 
 
-def session(net, folder, dtype=None):
-    net.export(folder / "p.onnx", dtype)
+def reference(net, folder, dtype=None, form=None):
+    net.export(folder / "p.onnx", dtype, form=form)
+    return pytest.importorskip("onnx.reference").ReferenceEvaluator(str(folder / "p.onnx"))
+
+
+def session(net, folder, dtype=None, form=None):
+    net.export(folder / "p.onnx", dtype, form=form)
     onnx.checker.check_model(folder / "p.onnx", full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -33,15 +40,53 @@ def session(net, folder, dtype=None):
 @pytest.mark.parametrize("name", CASES)
 def test_x_alone_gives_the_polynomial(name, dtype, tmp_path):
     x, values = points_and_values(name, dtype)
-    model = session(compiled(name), tmp_path, dtype)
+    model = session(compiled(name, dtype), tmp_path, dtype)
     assert [entry.name for entry in model.get_inputs()] == ["x"]
     (y,) = model.run(None, {"x": x})
     assert (y.dtype, y.shape) == (dtype, values.shape)
     np.testing.assert_allclose(y, values, rtol=0, atol=TOLERANCES[dtype])
 
 
-def test_steps_overrides_the_default_at_run_time(tmp_path):
-    model = session(rnnir.paper.square(), tmp_path)
+@pytest.mark.parametrize("name", CASES)
+def test_the_reference_evaluator_gives_the_polynomial(name, tmp_path):
+    x, values = points_and_values(name, "float64")
+    (y,) = reference(compiled(name), tmp_path).run(None, {"x": x})
+    np.testing.assert_allclose(y, values, rtol=0, atol=TOLERANCES["float64"])
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("name", CASES)
+def test_the_step_model_gives_the_polynomial(name, dtype, tmp_path):
+    net, (x, values) = compiled(name, dtype), points_and_values(name, dtype)
+    model = session(net, tmp_path, dtype, "step")
+    h = np.zeros((len(x), model.get_inputs()[1].shape[1]), dtype)
+    for t in range(json.loads(model.get_modelmeta().custom_metadata_map["rnnir"])["steps"] + 1):
+        y, h = model.run(None, {"x": x * (t == 0), "h": h})
+    np.testing.assert_allclose(y, values, rtol=0, atol=TOLERANCES[dtype])
+
+
+@pytest.mark.parametrize("consumer", [session, reference])
+@settings(max_examples=10)
+@given(arrays=random_weights())
+def test_the_step_model_streams_any_sequence(tmp_path_factory, consumer, arrays):
+    model = consumer(rnnir.from_weights(**arrays), tmp_path_factory.mktemp("onnx"), form="step")
+    tokens = np.random.default_rng(0).normal(size=(3, 4, arrays["A_x"].shape[1]))
+    h, wanted = np.zeros((3, max(1, len(arrays["b_h"])))), recurrence(arrays, tokens)
+    for t in range(4):
+        y, h = model.run(None, {"x": tokens[:, t], "h": h})
+        np.testing.assert_allclose(y, wanted[:, t], atol=1e-12)
+
+
+def test_the_step_model_has_no_loop(tmp_path):
+    compiled("paper").export(tmp_path / "p.onnx", form="step")
+    graph = onnx.load(tmp_path / "p.onnx").graph
+    assert [entry.name for entry in (*graph.input, *graph.output)] == ["x", "h", "y", "h_next"]
+    assert not {node.op_type for node in graph.node} & {"Loop", "Scan", "If", "RNN"}
+
+
+@pytest.mark.parametrize("consumer", [session, reference])
+def test_steps_overrides_the_default_at_run_time(consumer, tmp_path):
+    model = consumer(rnnir.paper.square(), tmp_path)
     x = np.array([[1 / 3]])
     for steps in range(1, 6):  # the squarer interpolates on a grid that halves at each step
         (y,) = model.run(None, {"x": x, "steps": np.array(steps)})
@@ -49,11 +94,14 @@ def test_steps_overrides_the_default_at_run_time(tmp_path):
         assert 0 < y.item() - 1 / 9 <= 4.0**-steps
 
 
-def test_the_bias_counts_once_and_the_activation_is_relu(tmp_path):
-    model = session(one_neuron(), tmp_path)
+@pytest.mark.parametrize("consumer", [session, reference])
+def test_the_bias_counts_once_and_the_activation_is_relu(consumer, tmp_path):
+    model = consumer(one_neuron(), tmp_path)
     x = np.array([[2.0], [-3.0]])
-    states = [model.run(None, {"x": x, "steps": np.array(t)})[0].ravel().tolist() for t in (0, 1)]
-    assert states == [[2.25, 0], [1.375, 0.25]]
+    states = [
+        model.run(None, {"x": x, "steps": np.array(t)})[0].ravel().tolist() for t in (-1, 0, 1)
+    ]
+    assert states == [[2.25, 0], [2.25, 0], [1.375, 0.25]]
 
 
 @settings(max_examples=15)
@@ -66,9 +114,11 @@ def test_any_weights_follow_the_recurrence(tmp_path_factory, arrays):
     np.testing.assert_allclose(y, recurrence(arrays, pulses(x, 5))[:, -1], atol=1e-12)
 
 
-def test_only_the_rows_outside_the_domain_are_nan(tmp_path):
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("consumer", [session, reference])
+def test_only_the_rows_outside_the_domain_are_nan(consumer, tmp_path):
     x = np.array([[0.5, 0, 1], [0.5, 0, 2.01], [-0.01, 0, 1], [0.5, np.nan, 1], [np.inf, 0, 1]])
-    (y,) = session(compiled("several"), tmp_path).run(None, {"x": x})
+    (y,) = consumer(compiled("several"), tmp_path).run(None, {"x": x})
     np.testing.assert_allclose(y[0], [-1, 0.5], atol=1e-12)
     assert np.isnan(y[1:]).all()
 

@@ -32,7 +32,7 @@ def call(module, x, **options):
 @pytest.mark.parametrize("name", CASES)
 def test_points_give_the_polynomial(name, dtype):
     x, values = points_and_values(name, dtype)
-    y = call(compiled(name).to_torch(dtype), x)
+    y = call(compiled(name, dtype).to_torch(dtype), x)
     assert (y.dtype, y.shape) == (dtype, values.shape)
     np.testing.assert_allclose(y, values, rtol=0, atol=TOLERANCES[dtype])
 

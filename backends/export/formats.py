@@ -30,6 +30,8 @@ FORMATS = {
     ".safetensors": Format("safetensors", "safetensors", stacks=True),
     ".onnx": Format("onnx", "onnx", forms=("loop", "step")),
     ".c": Format("c"),
+    ".json": Format("json"),
+    ".tex": Format("tex", forms=("matrices", "equations")),
 }
 
 FORMS = "; ".join(f"{listed(row.forms)} for {key}" for key, row in FORMATS.items() if row.forms)

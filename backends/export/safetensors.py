@@ -1,17 +1,10 @@
-"""Named arrays as a safetensors file."""
+"""The arrays as a safetensors file, with the facts as its metadata."""
 
-import json
 from pathlib import Path
 
-import numpy as np
-from safetensors.numpy import save
-
 from rnnir.backends.export.deployment import Deployment
-from rnnir.support.files import write_bytes
+from rnnir.support.safetensors_file import write_safetensors
 
 
 def write(net: Deployment, path: Path) -> None:
-    """The facts become one JSON text under the key "rnnir", as the order of several keys varies."""
-    # safetensors copies an array's memory as it lies, whatever its strides say.
-    contiguous = {name: np.ascontiguousarray(array) for name, array in net.arrays().items()}
-    write_bytes(path, save(contiguous, {"rnnir": json.dumps(net.facts(), sort_keys=True)}))
+    write_safetensors(path, net.arrays(), net.facts())
