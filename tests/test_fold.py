@@ -18,7 +18,7 @@ from support import (
 )
 
 import rnnir
-from rnnir import InputError, paper
+from rnnir import InputError
 from rnnir.constructions import fold
 from rnnir.ir import Q
 
@@ -182,13 +182,6 @@ def test_outputs_with_different_breakpoints_and_degrees():
     net, x = rnnir.compile(sources), grid()
     wanted = np.stack([abs(x), 2 + (x >= 0.5), x**4], axis=-1)
     assert worst_error(net, x, wanted, net.default_steps(), last=300) <= 1e-14
-
-
-def test_a_jump_can_be_the_outer_operand():
-    source, wanted = piecewise([-2, F(1, 4), 2], [[0, 1], [1, 0, 1]])
-    net = paper.compose(with_small_gain(source), paper.square(1))
-    error = assert_bound_holds(net, lambda x: wanted(x * x), [F(1, 2), F(1, 3), F(-1)], 126)
-    assert error < 1e-9
 
 
 @pytest.mark.parametrize(

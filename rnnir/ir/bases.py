@@ -4,6 +4,7 @@ The quadratic loops run on integers over one common denominator, so that no step
 """
 
 from collections.abc import Sequence
+from operator import sub
 
 import gmpy2
 
@@ -41,14 +42,17 @@ def to_chebyshev(coefficients: Sequence[Q]) -> list[Q]:
 
 
 def from_chebyshev(series: Sequence[Q]) -> list[Q]:
-    """Clenshaw's recurrence, b_n = c_n + 2u·b_(n+1) - b_(n+2), on polynomials."""
-    numerators, denominator = over_one_denominator(series)
+    """Clenshaw's recurrence, b_n = c_n + v·b_(n+1) - b_(n+2), on polynomials in v = 2u.
+
+    Twice the sum is 2·c_0 + v·b_1 - 2·b_2.
+    """
+    (constant, *numerators), denominator = over_one_denominator(series)
     last: list[int] = []
     older: list[int] = []
-    for n in reversed(range(len(numerators))):
-        raised = [numerators[n], *((2 * b for b in last) if n else last)]
-        last, older = [a - b for a, b in zip(raised, [*older, 0, 0], strict=False)], last
-    return [Q(c, denominator) for c in last]
+    for c in reversed(numerators):
+        last, older = list(map(sub, [c, *last], [*older, 0, 0])), last
+    twice = (a - 2 * b for a, b in zip([2 * constant, *last], [*older, 0, 0], strict=False))
+    return [Q(c << n, 2 * denominator) for n, c in enumerate(twice)]
 
 
 def convolve(left: Sequence[int], right: Sequence[int]) -> list[int]:

@@ -1,0 +1,65 @@
+"""What the small strategies cost in time: `net(x)` against staged, and serial's highest degree."""
+
+import resource
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+
+import numpy as np
+from strategies import random_series
+
+import rnnir
+
+from publishing import Check, publish, short, side_by_side, table, timed, verdict
+
+INPUTS = 100_000
+CASES = {"fold": (1.5, [3, 4, 8, 13, 16]), "serial": (2, [16, 64, 256, 1024])}
+"""The most time that each may take, as a multiple of staged's, and at which degrees."""
+HIGHEST_DEGREE = 4096
+
+
+def against_staged(strategy, degree):
+    x = np.random.default_rng(0).uniform(-1, 1, INPUTS)
+    nets = [rnnir.compile(random_series(degree), strategy=name) for name in (strategy, "staged")]
+    jobs = [partial(net, x, backend="native") for net in nets]
+    own, staged = (job() for job in jobs)  # compiles the native code
+    assert np.abs(own - staged).max() < 1e-8
+    return side_by_side(jobs, budget=2)
+
+
+def highest_degree():
+    """Seconds, the floor and the peak memory in GB. It needs a process of its own."""
+
+    def job():
+        return rnnir.compile(random_series(HIGHEST_DEGREE), strategy="serial").rounding_floor()
+
+    floor, seconds = timed(job)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return seconds, floor, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+
+def main():
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        seconds, floor, memory = pool.submit(highest_degree).result()
+    checks = [Check("seconds at degree 4,096", seconds, at_most=60), Check("GB", memory, at_most=1)]
+    rows = []
+    for strategy, (limit, degrees) in CASES.items():
+        for degree in degrees:
+            own, staged = against_staged(strategy, degree)
+            checks.append(Check(f"{strategy} at degree {degree}", own / staged, at_most=limit))
+            rows.append([strategy, degree, *map(short, (1e3 * own, 1e3 * staged, own / staged))])
+    publish(
+        "strategy speed",
+        "## Fold and serial\n\n"
+        f"`python benchmarks/strategy_speed.py` times `net(x)` for {INPUTS:,} inputs on the native "
+        "backend, by turns with the staged network of the same random Chebyshev series.\n\n"
+        f"{table(['strategy', 'degree', 'ms', 'staged, ms', 'ratio'], rows)}\n\n"
+        f"Serial at degree {HIGHEST_DEGREE:,} takes {short(seconds)} s and {memory:.2f} GB to "
+        f"read, compile, test and sample. Its rounding floor is {floor:.0e}.",
+    )
+    return verdict(checks)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
