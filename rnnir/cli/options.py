@@ -17,11 +17,11 @@ from rnnir.cli.flags import option, switch
 from rnnir.constructions.strategies import STRATEGY_NAMES
 from rnnir.ir.errors import listed
 from rnnir.ir.number_types import NUMBER_TYPES, number_type
+from rnnir.support import saved_files
 
 if TYPE_CHECKING:
     from rnnir.network import BaseNetwork
 
-_SAVED = (".rnnir", ".npz")
 _TABLES = (".csv", ".tsv", ".txt", ".json", ".dat", ".tab")
 _FILE_OPTIONS = ("-o", "--output", "--input", "--plot")
 _MINUS_FIRST = re.compile(r"-(?!-|$|[ho]$|o.*\.[A-Za-z]+$)")  # but not -h, -o or -oFILE.ext
@@ -138,7 +138,7 @@ def with_compile_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def is_saved(source: str) -> bool:
-    return source.lower().endswith(_SAVED)
+    return saved_files.is_saved(source.removeprefix(" "))
 
 
 def _in_number_type(net: BaseNetwork, dtype: str) -> BaseNetwork:
