@@ -1,6 +1,7 @@
 """Time diagrams and reports of large networks, beside the time to build each network."""
 
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ def deep_stack():
     return narrow.from_mlps([mlp(tokens) for tokens in range(1, 41)])
 
 
+FORMATS = ("svg", "png", "tex")
 NETWORKS = {
     "paper, degree 16": lambda: rnnir.compile([1] * 17, strategy="paper"),
     "paper, degree 640": lambda: rnnir.compile([1] * 641, strategy="paper"),
@@ -27,16 +29,17 @@ NETWORKS = {
 
 
 def main(folder):
+    warnings.filterwarnings("ignore", ".*too dense to follow")
     rnnir.compile("x^2").report(folder / "imports.html")
     rows = []
     for name, build in NETWORKS.items():
         net, building = timed(build)
-        seconds = [building, *(timed(net.draw, folder / f"b.{kind}")[1] for kind in ("svg", "png"))]
+        seconds = [building, *(timed(net.draw, folder / f"b.{kind}")[1] for kind in FORMATS)]
         if isinstance(net, rnnir.Network):
             seconds.append(timed(net.draw, folder / "neurons.svg", detail="neurons")[1])
             seconds.append(timed(net.report, folder / "report.html")[1])
-        rows.append([name, *map(short, seconds), *[""] * (5 - len(seconds))])
-    header = ["network", "build", "blocks as SVG", "blocks as PNG", "neurons as SVG", "report"]
+        rows.append([name, *map(short, seconds), *[""] * (6 - len(seconds))])
+    header = ["network", "build", "blocks as SVG", "as PNG", "as TikZ", "neurons as SVG", "report"]
     publish("drawing", table(header, rows))
 
 

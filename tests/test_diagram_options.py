@@ -56,12 +56,12 @@ def test_only_prefers_a_whole_path_and_takes_several():
 
 
 @pytest.mark.parametrize("detail", ["blocks", "neurons"])
-def test_hide_leaves_out_a_kind_and_says_so(detail):
+def test_hide_leaves_out_a_kind_of_block(detail):
     net = rnnir.compile("x^4")
     assert "clock" in net.to_dot(detail=detail)
-    source = net.to_dot(detail=detail, hide="clock")
-    assert re.findall("clock|timing", source) == ["clock"] and "not shown: clock" in source
-    assert "clock" not in net.to_dot(detail=detail, hide=["clock", "legend"])
+    assert not re.search("clock|timing", net.to_dot(detail=detail, hide="clock"))
+    nodes, _ = drawn(net, detail=detail, hide="clock")
+    assert {node.kind for node in nodes.values()} == {"", "input", "square", "hold"}
 
 
 def test_a_signal_passes_through_a_hidden_block():

@@ -12,6 +12,9 @@ from typeset import article, needs_latex, pdflatex, printed
 
 import rnnir
 from rnnir import narrow, paper
+from rnnir.backends.diagram.dot import dot_text
+from rnnir.backends.diagram.placement import tidied
+from rnnir.backends.diagram.scene import diagram_of
 from rnnir.constructions.strategies import STRATEGIES
 from rnnir.ir import parse
 
@@ -74,11 +77,12 @@ def test_a_name_stays_text_unless_it_is_a_label(name, tmp_path):
 def test_a_document_gives_its_fonts_and_overrides_styles(tmp_path):
     source_of(rnnir.compile("x^4"), tmp_path, labels={"clock": r"\rule{40cm}{1pt}"})
     preamble = r"""\usepackage{standalone,tikz}\renewcommand\familydefault\sfdefault
-        \tikzset{rnnir/signal/.style={color=green}, rnnir/kind square/.style={fill=red}}"""
+        \tikzset{rnnir/signal/.style={color=green}, rnnir/kind square/.style={fill=red},
+            rnnir/note/.style={font=\ttfamily}}"""
     pdf = pdflatex(tmp_path / "styled.tex", article(r"\input{picture}", preamble))
     assert "Overfull" not in pdf.with_suffix(".log").read_text("latin-1")
     fonts = subprocess.check_output(["pdffonts", pdf], text=True)
-    assert "CMSS10" in fonts and "CMR10" not in fonts
+    assert "CMSS10" in fonts and "CMTT8" in fonts and "CMR10" not in fonts
     drawing = subprocess.check_output(["pdftocairo", "-svg", pdf, "-"], text=True).replace(" ", "")
     assert re.search(r'stroke[=:]"?rgb\(0%,100%,0%\)', drawing)
     assert re.search(r'fill[=:]"?rgb\(100%,0%,0%\)', drawing)
@@ -94,7 +98,8 @@ def assert_readable(net, folder, **options):
     assert smallest_text(pdflatex(folder / "picture.tex"), inches=7) >= 6
     net.draw(folder / "graphviz.pdf", **options)
     assert smallest_text(folder / "graphviz.pdf", inches=7) >= 6
-    for nodes, curves in (tikz_marks(source), dot_marks(net.to_dot(**options))):
+    rendered = dot_text(tidied(diagram_of(net.graph, **options)))
+    for nodes, curves in (tikz_marks(source), *map(dot_marks, [rendered, net.to_dot(**options)])):
         assert len(nodes) > 2 and len(curves) == net.to_dot(**options).count(" -> ")
         assert arrows_behind_nodes(nodes, curves) == 0
 

@@ -85,7 +85,8 @@ def skeleton(
                 dot.node(f"n{member}", **node(member))
                 continue
             with dot.subgraph(name=f"cluster{member.number}") as box:
-                box.attr(label=title(member), labelloc="t", labeljust="l", margin="6")
+                side = "r" if member.title_at_right else "l"
+                box.attr(label=title(member), labelloc="t", labeljust=side, margin="6")
                 fill = (GROUND, "white")[level % 2]
                 box.attr(style="rounded,filled", color=FAINT, fillcolor=fill, penwidth="0.7")
                 add(box, member.members, level + 1)

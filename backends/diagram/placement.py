@@ -80,8 +80,17 @@ def place(diagram: Diagram) -> Placement:
 
 
 def tidied(diagram: Diagram) -> Diagram:
-    """The same diagram, in the order that Graphviz lays out best."""
-    return place(diagram).diagram if _is_small(diagram) else diagram
+    """The same diagram in the order that Graphviz lays out best, with titles clear of arrows."""
+    if not _is_small(diagram):
+        return diagram
+    placed = place(diagram)
+
+    def titled(box: Box) -> Box:
+        middle = sum(placed.corners[box.number]) / 2
+        return replace(box, title_at_right=placed.title(box).place.real > middle.real)
+
+    boxes = [titled(box) if isinstance(box, Box) else box for box in placed.diagram.boxes]
+    return replace(placed.diagram, boxes=boxes)
 
 
 def weight_of(arrow: Arrow) -> Words:

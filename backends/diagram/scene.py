@@ -10,7 +10,7 @@ from string import digits
 from rnnir.backends.diagram.captions import Captions, joined
 from rnnir.backends.diagram.nodes import NodeMaker
 from rnnir.backends.diagram.palette import kind_colours
-from rnnir.backends.diagram.scope import MARKS, Names, Scope, scope_of
+from rnnir.backends.diagram.scope import Names, Scope, scope_of
 from rnnir.backends.diagram.shapes import (
     DELAYS,
     MEANINGS,
@@ -28,8 +28,7 @@ from rnnir.ir.errors import require_choice, require_integer
 DETAILS = ("blocks", "neurons")
 DIRECTIONS = ("LR", "TB", "RL", "BT")
 
-MOST_READABLE_ARROWS = 150
-
+_MOST_READABLE_ARROWS = 150
 _MOST_SHORTCUTS = 8
 _DEEPEST_BOX = 8
 _FOOTER_WIDTH = 44
@@ -68,7 +67,7 @@ def diagram_of(
             arrows = [arrow for arrow in arrows if arrow.flow != "shortcut"]
         if depth is None and sum(arrow.flow == "shortcut" for arrow in arrows) > _MOST_SHORTCUTS:
             arrows = _with_shortcuts_in_words(nodes, arrows, captions)
-    if len(arrows) <= MOST_READABLE_ARROWS:
+    if len(arrows) <= _MOST_READABLE_ARROWS:
         arrows = _with_resets_joined(arrows, boxes)
     elif not by_blocks:
         remarks = [
@@ -78,7 +77,8 @@ def diagram_of(
         advice = f"--only and --hide in a shell; its kinds are {', '.join(_kinds(nodes))}"
         warnings.warn(f"{remarks[0]}: {remarks[1]} ({advice})", stacklevel=4)
     boxes += (index for index, node in enumerate(nodes) if not node.kind)
-    colours = kind_colours(block.kind for block in scope.whole.blocks)
+    palette = kind_colours(block.kind for block in scope.whole.blocks)  # the same in every view
+    colours = {kind: palette[kind] for kind in _kinds(nodes)}
     legend = _legend(nodes, arrows, scope, captions, remarks)
     return Diagram(nodes, arrows, boxes, legend, colours, direction)
 
@@ -189,8 +189,6 @@ def _legend(
     flows, delays = {arrow.flow for arrow in arrows}, {arrow.delay for arrow in arrows}
     if any(tile.removed for node in nodes for tile in (node, *node.contents)):
         flows.add("removed")
-    if hidden := [f"{name}s" if name in MARKS[1:] else name for name in scope.hide]:
-        remarks = [f"not shown: {', '.join(hidden)}", *remarks]
     return Legend(
         {kind: captions.word(kind) for kind in _kinds(nodes)},
         [flow for flow in MEANINGS if flow in flows],

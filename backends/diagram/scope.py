@@ -9,7 +9,7 @@ from rnnir.ir import Block, Graph, InputError
 
 Names = str | Iterable[str] | None
 
-MARKS = ("timing", "reset", "shortcut", "legend")
+_MARKS = ("timing", "reset", "shortcut", "legend")
 """What can be hidden besides blocks."""
 
 _MOST_LISTED = 12
@@ -50,8 +50,8 @@ def scope_of(graph: Graph, only: Names, hide: Names, before: Graph | None) -> Sc
             raise unknown("only", name, paths_in(block.name for block in whole.blocks))
         inside |= found
     for name in unwanted:
-        if not (found := _of_kind(name, whole) or _called(name, whole)) and name not in MARKS:
-            raise unknown("hide", name, [*kinds, *MARKS])
+        if not (found := _of_kind(name, whole) or _called(name, whole)) and name not in _MARKS:
+            raise unknown("hide", name, [*kinds, *_MARKS])
         left_out |= found
     shown, outside, hidden = list[Block](), list[Block](), list[Block]()
     for block in whole.blocks:

@@ -50,6 +50,7 @@ class Box:
     number: int
     title: Caption
     members: list["Box | int"]
+    title_at_right: bool = False
 
     @property
     def nodes(self) -> set[int]:

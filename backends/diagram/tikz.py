@@ -14,8 +14,8 @@ from rnnir.backends.diagram.placement import Curve, Placement, place, weight_of
 from rnnir.backends.diagram.shapes import DELAYS, MEANINGS, Arrow, Box, Caption, Diagram
 from rnnir.ir import InputError
 
-MAX_TIKZ_MARKS = 3000
-"""Nodes and arrows. Many more would fill TeX's memory."""
+MAX_TIKZ_MARKS = 2000
+"""Nodes, tiles and arrows. Many more would fill TeX's memory."""
 
 _LONGEST_SIDE = 16_000  # TeX has no length past 16,384 pt
 _NARROWEST_LEGEND = 280
@@ -62,7 +62,7 @@ _STYLES: dict[str, str] = {
     "removed text": "text=rnnir-muted",
     "text": "inner sep=0pt, rnnir/fit",
     **{
-        style: rf"rnnir/text, font=\fontsize{{{size}}}{{{size}}}\selectfont"
+        style: rf"rnnir/text, node font=\fontsize{{{size}}}{{{size}}}\selectfont"
         for style, size in FONT_SIZES.items()
     },
     "beside": "anchor=west",
@@ -81,7 +81,7 @@ _STYLES: dict[str, str] = {
 
 
 def tikz_text(diagram: Diagram) -> str:
-    if len(diagram.nodes) + len(diagram.arrows) > MAX_TIKZ_MARKS:
+    if sum(1 + len(node.contents) for node in diagram.nodes) + len(diagram.arrows) > MAX_TIKZ_MARKS:
         raise _too_large(f"{MAX_TIKZ_MARKS:,} nodes and arrows")
     placed = place(diagram)
     if max(placed.size.real, placed.size.imag) > _LONGEST_SIDE:
