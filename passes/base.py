@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, NamedTuple
 
 from rnnir.ir import Affine, Graph, Neuron
+from rnnir.ir.signature import is_stack
 from rnnir.passes.proofs.facts import Facts
 
 
@@ -29,6 +30,10 @@ class Rewrite(NamedTuple):
     facts: Facts | None = None
 
 
+def _is_single_layer(graph: Graph) -> bool:
+    return graph.is_elman and not is_stack(graph)
+
+
 @dataclass(frozen=True)
 class Pass:
     """A rewrite of graphs. `rewrite` returns the very same graph when it finds nothing to do.
@@ -39,7 +44,7 @@ class Pass:
     name: str
     rewrite: Callable[[Graph], Graph | Rewrite]
     preserves: Preserves
-    applies: Callable[[Graph], bool] = lambda graph: graph.is_elman
+    applies: Callable[[Graph], bool] = _is_single_layer
     scope: str = "single-layer ReLU networks"
     reason: str = "is needed by no output"
 
@@ -51,7 +56,7 @@ class ProvingPass:
     name: str
     rewrite: Callable[[Graph, Facts], Rewrite]
     preserves: ClassVar[Preserves] = Preserves("pulse")
-    applies: Callable[[Graph], bool] = lambda graph: graph.is_elman
+    applies: Callable[[Graph], bool] = _is_single_layer
     scope: str = Pass.scope
 
 

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 
+import gmpy2
+
 from rnnir.ir import Graph, InputError, PassRecord, RnnirError, evaluate, verify
 from rnnir.ir.clocks import find_clocks
 from rnnir.ir.errors import require_choice
@@ -51,7 +53,7 @@ def each_pass(
     plain = [entry for entry in chosen if isinstance(entry, Pass)]
     proving = [entry for entry in chosen if isinstance(entry, ProvingPass)]
     if passes == "full" and proving:
-        plain.insert(plain.index(PASSES["repair-clocks"]), WITHOUT_FACTS)
+        plain.insert([entry.name for entry in plain].index("repair-clocks"), WITHOUT_FACTS)
         records = run.settle(plain, proving)
     elif passes in ("default", "full"):
         records = run.settle(plain)
@@ -124,7 +126,8 @@ class _Run:
             raise InputError(f"the pass {entry.name} {objection}")
         graph = self.graph
         try:
-            result, reasons, facts = self._rewrite(entry)
+            with gmpy2.context():  # infinite bounds are floats, and the caller's traps are not ours
+                result, reasons, facts = self._rewrite(entry)
         except (RnnirError, MemoryError, Warning):
             raise
         except Exception as error:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from rnnir.ir import Affine, Graph, Q, Ref
 from rnnir.ir.clocks import find_clocks
 from rnnir.ir.contract import peak
-from rnnir.ir.ranges import ORIGIN, sum_range
+from rnnir.ir.ranges import ORIGIN, if_bounded, sum_range
 from rnnir.ir.rational import ENDLESS, ONE, ZERO, power_of_two_above
 from rnnir.passes.base import ProvingPass, Rewrite, substituted, unused_name, with_neurons
 from rnnir.passes.proofs.claims import Ranges, range_of
@@ -70,7 +70,8 @@ def _lumped(
 ) -> Rewrite:
     forms, ordinary = _read_by_outputs(graph, atoms)
     sizes = {pivot: _sizes(form, atoms, ranges, graph) for pivot, form in forms.items()}
-    _refuse(atom for pivot, size in sizes.items() if not size for atom in forms[pivot])
+    endless = (atom for pivot, size in sizes.items() if not size for atom in forms[pivot])
+    _refuse(atom for atom in endless if not if_bounded(range_of(atoms[atom].value, ranges)))
 
     taken = {neuron.name for neuron in graph.neurons}
     values = {name: Affine() for atom in atoms for name in atom}
@@ -122,7 +123,7 @@ def _read_by_outputs(
         for name in weights:
             if not (atom := atom_of.get(name)):
                 pending += [updates.pop(name)] if name in updates else []
-            elif len(atom) == 2 and sum(weights.get(member, ZERO) for member in atom):
+            elif len(atom) == 2 and weights.get(atom[0], ZERO) != -weights.get(atom[1], ZERO):
                 torn.append(atom)
             else:
                 forms[atoms[atom].gate][atom] = weights[atom[0]]

@@ -12,6 +12,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from rnnir.ir import Affine, Graph, Q, Ref
 from rnnir.ir.clocks import find_clocks
 from rnnir.ir.rational import ONE, ZERO, show
+from rnnir.ir.reachability import reachable, readers
 from rnnir.passes.base import Pass, Preserves, ProvingPass, Rewrite, substituted
 from rnnir.passes.proofs.echelon import Echelon, NumbersTooLong, most_bits
 from rnnir.passes.proofs.facts import Facts
@@ -36,11 +37,10 @@ def remove_dependent(graph: Graph, facts: Facts) -> Rewrite:
 def _solved(graph: Graph, facts: Facts) -> dict[str, Affine]:
     """The neurons that go, each as an expression in those that stay."""
     clocked = {name for clock in find_clocks(graph) for name in clock.members.values()}
-    rank = {n.name: ((n.name,) not in facts.atoms, i) for i, n in enumerate(graph.neurons)}
-    limit = most_bits(graph)
+    rank, limit = _order_of_going(graph, facts, clocked), most_bits(graph)
 
     def steadiest(row: dict[str, Q]) -> str:
-        """The last neuron, but for one whose small weight would magnify the others' rounding."""
+        """The first to go, unless its small weight would magnify the others' rounding."""
         names = [name for name in row if name not in clocked] or list(row)
         least = max(abs(row[name]) for name in names) / 4 if len(row) > 2 else ZERO
         return max((name for name in names if abs(row[name]) >= least), key=rank.__getitem__)
@@ -59,6 +59,14 @@ def _solved(graph: Graph, facts: Facts) -> dict[str, Affine]:
             if is_settled:
                 break
     return {name: value for name, value in values.items() if name not in clocked}
+
+
+def _order_of_going(graph: Graph, facts: Facts, clocked: set[str]) -> dict[str, tuple[int, ...]]:
+    """The higher, the sooner. What hangs together with a known clock stays, and so do atoms."""
+    read_by = readers(graph)
+    reads = {n.name: [r.name for r in n.update.terms if not r.is_input] for n in graph.neurons}
+    timed = reachable(clocked, lambda name: [*read_by[name], *reads[name]])
+    return {n: (n not in timed, (n,) not in facts.atoms, i) for i, n in enumerate(reads)}
 
 
 def _equations(graph: Graph, facts: Facts, values: Mapping[str, Affine]) -> Iterator[Row]:
@@ -89,7 +97,7 @@ def _equations(graph: Graph, facts: Facts, values: Mapping[str, Affine]) -> Iter
 def _without_symbols(rows: list[Row], limit: int) -> list[dict[str, Q]]:
     """Rows of neurons alone, which span all that follows from these."""
     while True:  # a row with a symbol of its own cannot take part
-        uses = Counter(key for row in rows for key in row if isinstance(key, int))
+        uses = Counter[str | int](key for row in rows for key in row if isinstance(key, int))
         shared = [row for row in rows if all(uses.get(key) != 1 for key in row)]
         if len(shared) == len(rows):
             break

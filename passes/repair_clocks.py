@@ -18,7 +18,8 @@ def repair_clocks(graph: Graph) -> Graph:
     read_by = readers(graph)
     shown = {ref.name for output in graph.outputs for ref in output.terms}
     updates = {neuron.name: neuron.update for neuron in graph.neurons}
-    taken, repaired = set(updates), {}
+    taken = set(updates)
+    repaired: dict[str, Affine] = {}
     for clock in printed:
         members = set(clock.members.values())
         exposed = {

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from rnnir.ir import Affine, Graph, Interval, Ref
+from rnnir.ir import Affine, Graph, Interval, Q, Ref
 from rnnir.ir.clocks import find_clocks
 from rnnir.ir.ranges import ORIGIN
 from rnnir.ir.rational import ONE, ZERO
 from rnnir.passes.proofs.assumption import Assumption
 from rnnir.passes.proofs.claims import Claim, Ranges, range_of, rectified
-from rnnir.passes.proofs.gating import Drive, drive_of
+from rnnir.passes.proofs.gating import Drive, Gate, drive_of
 from rnnir.passes.proofs.guessing import guess
 from rnnir.passes.proofs.invariants import Invariants
 from rnnir.passes.proofs.state_box import state_box
@@ -73,8 +73,11 @@ class Prover:
             return Claim(weakest - drives[name].value)
 
         box = state_box(graph, self.assumption, clocks)
-        carriers = (name for name, drive in drives.items() if drive.value == Affine.of(1))
-        binary = ticks | {n for n in carriers if not drives[n].gate or shuts(n).holds_on({})}
+        binary = dict.fromkeys(ticks, ONE) | {
+            name: v.bias
+            for name, (gate, v) in drives.items()
+            if not v.terms and (not gate or shuts(name).holds_on({}))
+        }
         known = Invariants(graph, self.assumption.first, box, binary, self._solver)
         if self._solver:
             guessed = {name: drive for name, drive in drives.items() if name not in ticks}
@@ -117,7 +120,7 @@ class Prover:
 
 def _opposed(steps: Mapping[str, Drive]) -> Iterator[tuple[str, str, Drive]]:
     """Disjoint pairs whose drives are opposite but for equal self-loops, and their difference's."""
-    waiting = defaultdict(list)
+    waiting: dict[tuple[Gate, Q, Affine], list[str]] = defaultdict(list)
     for name, (gate, value) in steps.items():
         loop = value.terms.get(Ref(name, 1), ZERO)
         outside = value - loop * Affine.read(name, 1)

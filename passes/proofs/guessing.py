@@ -46,22 +46,26 @@ def guess(
 def _templates(
     drives: Mapping[str, Drive], control: Collection[str]
 ) -> Iterator[tuple[Affine, Affine, tuple[int, ...]]]:
-    """Each (f, g, multiples) stands for f ≤ k·S·g, with S a power of two of f's size."""
+    """Each (f, g, multiples) stands for f ≤ k·S·g, with S a power of two of f's size.
+
+    The forms f are each neuron, its drive's terms in the neurons that an input reaches, and its
+    lead over each of those. The limits g are 1, and c and 1 - c for control neurons of its gate.
+    """
     one = Affine.of(1)
     controls: dict[Gate, list[Affine]] = defaultdict(list)
-    for name, drive in drives.items():
+    for name, (gate, value) in drives.items():
         if name in control:
-            controls[drive.gate].append(Affine.read(name, 1))
+            height = value.bias if value.bias > 0 and not value.terms else 1
+            controls[gate].append(c := Affine.read(name, 1) / height)
+            yield 1 - c, one, (0,)
     for name, (gate, value) in drives.items():
         h = Affine.read(name, 1)
         yield h, one, (0, 1, 2)
-        if name in control:
-            yield 1 - h, one, (0,)
         terms = value.terms.items()
         f = Affine({ref: w for ref, w in terms if ref.name not in control and not ref.is_input})
         if not 0 < len(f.terms) <= _MOST_TERMS:
             continue
-        is_latch = f.terms.get(Ref(name, 1)) == 1 and len(f.terms) <= 3
+        is_latch = f.terms.get(Ref(name, 1)) == 1 and len(f.terms) <= 3  # it adds a signed number
         for signed in (f, -f, h, f - h) if is_latch else (f, -f):
             yield signed, one, (0, 1, 2)
             for c in controls[gate][:_MOST_CONTROLS]:

@@ -8,10 +8,10 @@ on it is proved again. This is Flanagan and Leino's Houdini.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from rnnir.ir import Affine, Graph, Interval
+from rnnir.ir import Affine, Graph, Interval, Q
 from rnnir.ir.rational import ENDLESS
 from rnnir.ir.reachability import control_neurons
 from rnnir.passes.proofs.claims import Claim, Ranges, range_of
@@ -33,9 +33,12 @@ Subjects = tuple[str, ...]
 
 class Invariants:
     def __init__(
-        self, graph: Graph, first: Ranges, box: Ranges, binary: Collection[str], solver: Z3 | None
+        self, graph: Graph, first: Ranges, box: Ranges, binary: Mapping[str, Q], solver: Z3 | None
     ) -> None:
-        """`first` has the inputs at step 0. `box` has the later inputs, and all the states."""
+        """`first` has the inputs at step 0. `box` has the later inputs, and all the states.
+
+        Each neuron in `binary` is always 0, or the value given there.
+        """
         self._updates = {neuron.name: neuron.update for neuron in graph.neurons}
         self.control = control_neurons(graph)
         self._first, self._box, self._binary, self._solver = first, box, binary, solver

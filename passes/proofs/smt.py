@@ -9,8 +9,8 @@ from rnnir.ir import Affine, Q
 from rnnir.ir.rational import ENDLESS
 from rnnir.passes.proofs.claims import Claim, Ranges
 
-EFFORT = 200_000
-"""For one query, in z3's own count of work. A limit in seconds would vary from run to run."""
+_EFFORT = 2000
+"""For each variable of a query, in z3's own count of work. Seconds would vary from run to run."""
 
 
 class Z3:
@@ -25,31 +25,33 @@ class Z3:
         claims: Sequence[Claim],
         premises: Collection[Affine],
         ranges: Ranges,
-        binary: Collection[str],
+        binary: Mapping[str, Q],
     ) -> list[bool]:
-        """Which claims follow, if no premise is negative, and the `binary` neurons are 0 or 1."""
+        """Which claims follow, if no premise is negative, and each `binary` is 0 or its value."""
         symbols = {name: f"v{index}" for index, name in enumerate(ranges)}
         known = [f"(>= {_sum(premise, symbols)} 0)" for premise in premises]
         for name, span in ranges.items():
             symbol = symbols[name]
             known += [f"(>= {symbol} {_number(span.lo)})"] if span.lo > -ENDLESS else []
             known += [f"(<= {symbol} {_number(span.hi)})"] if span.hi < ENDLESS else []
-            known += [f"(or (<= {symbol} 0) (>= {symbol} 1))"] if name in binary else []
+            if name in binary:
+                known.append(f"(or (<= {symbol} 0) (>= {symbol} {_number(binary[name])}))")
         lines = [f"(declare-const {symbol} Real)" for symbol in symbols.values()]
         lines.append(f"(assert (and true {' '.join(known)}))")
         lines += (f"(assert {_denial(claim, symbols)})" for claim in claims)
         if (text := "".join(lines)) not in self._answers:
-            self._answers[text] = self._impossible(text)
+            self._answers[text] = self._impossible(text, _EFFORT * (len(symbols) + 2))
         return self._answers[text]
 
-    def _impossible(self, text: str) -> list[bool]:
+    def _impossible(self, text: str, effort: int) -> list[bool]:
         """For each assertion but the first, whether it contradicts the first.
 
         One counterexample tends to settle many. At the limit of effort, each is tried alone.
         """
         known, *denials = z3.parse_smt2_string(text, ctx=self._context)
         solver = z3.SimpleSolver(ctx=self._context)
-        solver.set("rlimit", EFFORT, "ctrl_c", False)  # z3 would take Ctrl-C for "unknown"
+        solver.set("rlimit", effort, "smt.arith.propagation_mode", 0)  # quicker on small queries
+        solver.set("ctrl_c", False)  # or z3 would swallow it, and answer "unknown"
         solver.add(known)
         left = dict(enumerate(denials))
         while left and (verdict := solver.check(z3.Or(*left.values()))) != z3.unsat:

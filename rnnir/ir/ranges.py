@@ -20,7 +20,8 @@ def sum_range(weighted: Iterable[tuple[Q, Interval | None]], bias: Q = ZERO) -> 
         if weight:
             span = known or EVERYWHERE
             down, up = (span.lo, span.hi) if weight > 0 else (span.hi, span.lo)
-            lo, hi = lo + weight * down, hi + weight * up
+            lo = -ENDLESS if ENDLESS in (-lo, abs(down)) else lo + weight * down
+            hi = ENDLESS if ENDLESS in (hi, abs(up)) else hi + weight * up
     return Interval(lo, hi)
 
 
