@@ -61,7 +61,8 @@ class Comparison(Tabular):
             "The error bound is the construction's theorem, in exact arithmetic, from that step "
             f"on. The rounding floor is sampled, in {self.dtype}."
         )
-        notes = [f"{entry.strategy}: {entry.note}" for entry in self.strategies if entry.note]
+        noted = ((entry.strategy, entry.note) for entry in self.strategies if entry.note)
+        notes = [f"{name}: {note.removeprefix(f'the {name} strategy ')}" for name, note in noted]
         return [Grid(headings, rows), legend, *notes]
 
     def to_dict(self) -> dict[str, Any]:
