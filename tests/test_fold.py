@@ -152,6 +152,11 @@ def test_pieces_reach_1e_40_and_a_breakpoint_belongs_to_the_right():
     assert net([-5e-50, 0, 1]) == pytest.approx([0, 5, -2], abs=1e-14)
 
 
+def test_one_piece_costs_nothing():
+    assert rnnir.compile(rnnir.Piecewise([0, 1], ["x^2"])).hidden_size == 5
+    assert rnnir.compile(rnnir.Piecewise([-1, 0, 1], ["x", "x^3"]), (0, 1)).hidden_size == 12
+
+
 def test_a_cubic_spline_of_32_pieces():
     knots = np.linspace(0, 3, 33)
     spline = CubicSpline(knots, np.random.default_rng(0).uniform(-1, 1, 33))

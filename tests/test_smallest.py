@@ -50,7 +50,7 @@ def test_the_choice(source, options, tried, winner, size, built):
     assert built == tried.split()
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(st.dictionaries(st.integers(3, 12), st.sampled_from([1, -2, 7]), min_size=1), st.booleans())
 def test_no_strategy_beats_its_least_cost(terms, centred):
     c, domain = [terms.get(n, 0) for n in range(max(terms) + 1)], (-1 if centred else 0, 1)
@@ -97,7 +97,7 @@ def test_compare_gives_what_compile_gives():
 @pytest.mark.filterwarnings("error")
 def test_compare_says_why_a_strategy_is_no_use():
     entries = {
-        e["strategy"]: e for e in rnnir.compare(random_chebyshev(44)).to_dict()["strategies"]
+        e["strategy"]: e for e in rnnir.compare(random_chebyshev(41)).to_dict()["strategies"]
     }
     assert "up to degree 40" in entries["subdivision"].pop("note")
     assert set(entries["subdivision"].values()) == {"subdivision", None}

@@ -29,9 +29,10 @@ def size(degree: int, pieces: int = 1) -> int:
 
 
 def build(problem: Problem) -> Graph:
-    if problem.degree <= 2 and not problem.has_pieces:
-        return staged.build(problem)
     layout = _Layout.of(problem)
+    if problem.degree <= 2 and len(layout.pieces) == 1:
+        whole = (_on(layout.pieces[0], function) for function in problem.functions)
+        return staged.build(replace(problem, functions=tuple(whole)))
     expansions = [_Expansion.of(function, layout) for function in problem.functions]
     promises = tuple(expansion.promise(layout) for expansion in expansions)
 
@@ -42,6 +43,10 @@ def build(problem: Problem) -> Graph:
         for number, (expansion, promise) in enumerate(zip(expansions, promises, strict=True))
     ]
     return builder.finish(outputs, Contract(promises, state=Q(2)))
+
+
+def _on(piece: Interval, function: Target) -> Polynomial:
+    return function if isinstance(function, Polynomial) else function.piece_at(piece.lo)
 
 
 @dataclass(frozen=True)
@@ -99,8 +104,8 @@ class _Expansion:
     def of(function: Target, layout: _Layout) -> "_Expansion":
         series = []
         for piece, direction in zip(layout.pieces, layout.directions, strict=True):
-            p = function if isinstance(function, Polynomial) else function.piece_at(piece.lo)
-            c = [direction**k * c_k for k, c_k in enumerate(chebyshev_series(p, piece))]
+            rising = chebyshev_series(_on(piece, function), piece)
+            c = [direction**k * c_k for k, c_k in enumerate(rising)]
             series.append(c + [ZERO] * (function.degree + 1 - len(c)))
         middle = (min(c[0] for c in series) + max(c[0] for c in series)) / 2
         series = [[c[0] - middle, *c[1:]] for c in series]
@@ -144,7 +149,7 @@ class _Folding:
 
 
 def _add_folding(builder: Builder, layout: _Layout) -> _Folding:
-    """A neuron for `tau` itself would equal one in the paper's clock, and keep it from repair."""
+    # A neuron for `tau` itself would merge with one in the paper's clock, and keep it from repair.
     one, start, half = builder.block("clock", "clock", "one start half")
     first, tau = 1 - one, 2 * half
     one.update(1)

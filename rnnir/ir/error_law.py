@@ -142,8 +142,8 @@ class ErrorLaw:
         In powers of 4, that is 2^-s = (4^-⌊s/2⌋ + 2·4^-⌊(s + 1)/2⌋)/3.
         """
         third = coefficient / 3
-        terms = {Pairs(start): third, Pairs(start - 1): 2 * third, Residual(): residual}
-        return ErrorLaw(tuple(((rule,), size) for rule, size in terms.items()))
+        early, late, never = (Pairs(start - 1),), (Pairs(start),), (Residual(),)
+        return ErrorLaw(((late, third), (early, 2 * third), (never, residual)))
 
     @staticmethod
     def combine(weighted: Iterable[tuple[Q, ErrorLaw]]) -> ErrorLaw:
