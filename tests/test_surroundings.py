@@ -25,6 +25,7 @@ CONTEXTS = [
 def results(folder):
     found = [str(rnnir.approximate("exp(x)", tol=1e-3).graph)]
     found.append(str(rnnir.compile("(x/3 + y)^2", {"x": ("0.1", 3), "y": (-1, "pi")}).graph))
+    found.append(str(rnnir.compile("x^2/3", strategy="paper", passes="full").graph))
     for strategy in STRATEGIES:
         net = rnnir.compile("1/3 - x/7 + x^4/11", ("-0.3", "1/3"), strategy=strategy)
         found += [net(0.1, tol=1e-6, backend="csr"), net.error_bound(40), str(rnnir.audit(net))]
