@@ -66,9 +66,8 @@ class Certificate:
             verdict, x, output, error = "refuted", ending.x, ending.output, ending.error
             which = f"output {output}" if len(claim.targets) > 1 else "the output"
             wrong = f"errs by at least {rounded(error, ROUND_FLOOR)}, which is past {tol}"
-            reason = (
-                f"at x = {x!r} {which} {wrong if error < math.inf else 'is not finite'}, {when}"
-            )
+            fault = wrong if error < math.inf else "is not finite"
+            reason = f"at x = {x!r} {which} {fault}, {when}"
         elif ending is None:
             verdict, reason = "proved", holds
         else:

@@ -91,11 +91,9 @@ class _Run:
                 code.at("sources", source).live = 0
         with code.loop(0, settings.outputs) as output:
             row = settings.neurons + output
-            total, result = (
-                self._sum(row, end),
-                code.at("results", group * settings.outputs + output),
-            )
+            total = self._sum(row, end)
             r = (least(total.r, self._backward(row, end, end)) + total.e) * ROOM
+            result = code.at("results", group * settings.outputs + output)
             result.c, result.s = total.c, total.s
             result.r = where(self.state.overflow > 0.0, float("inf"), r)
 
