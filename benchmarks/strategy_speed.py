@@ -2,9 +2,7 @@
 
 import resource
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 
 import numpy as np
 from strategies import random_series
@@ -29,7 +27,7 @@ def against_staged(strategy, degree):
 
 
 def highest_degree():
-    """Seconds, the floor and the peak memory in GB. It needs a process of its own."""
+    """Seconds, the floor and the peak memory in GB. The peak is the process's, so this runs first."""
 
     def job():
         return rnnir.compile(random_series(HIGHEST_DEGREE), strategy="serial").rounding_floor()
@@ -40,8 +38,7 @@ def highest_degree():
 
 
 def main():
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        seconds, floor, memory = pool.submit(highest_degree).result()
+    seconds, floor, memory = highest_degree()
     checks = [Check("seconds at degree 4,096", seconds, at_most=60), Check("GB", memory, at_most=1)]
     rows = []
     for strategy, (limit, degrees) in CASES.items():
