@@ -27,7 +27,7 @@ def against_staged(strategy, degree):
 
 
 def highest_degree():
-    """Seconds, the floor and the peak memory in GB. The peak is the process's, so this runs first."""
+    """Seconds, the floor and the peak memory in GB. That is the process's, so run this first."""
 
     def job():
         return rnnir.compile(random_series(HIGHEST_DEGREE), strategy="serial").rounding_floor()
