@@ -159,15 +159,16 @@ def test_imported_weights_have_no_error_to_plot():
 @pytest.mark.parametrize("source", ["7", "x^2", "1 - 2x + 3x^4"])
 def test_the_comparison_plot_shows_each_strategy_at_its_size_and_steps(source, tmp_path):
     comparison = rnnir.compare(source)
-    axes = plot_comparison(comparison, tmp_path / "c.svg").axes[0]
-    shown = {name: text.xy for text in axes.texts for name in text.get_text().split(", ")}
+    figure = plot_comparison(comparison, tmp_path / "c.svg")
+    points = curves(figure).items()
+    shown = {name.partition(":")[0]: tuple(xy[0]) for name, xy in points if len(xy) == 1}
     assert shown == {
         entry.strategy: (entry.steps, entry.hidden_size)
         for entry in comparison.strategies
         if entry.steps is not None
     }
     for steps, size in shown.values():
-        assert axes.viewLim.contains(steps, size)
+        assert figure.axes[0].viewLim.contains(steps, size)
 
 
 def test_the_sweep_plot_draws_the_sizes_against_both_bounds():

@@ -60,10 +60,6 @@ class Series:
     _family: _Family = field(default_factory=_Family)
     _cofactors: dict[str, dict[int, tuple[Q, Series]]] = field(default_factory=dict)
 
-    @staticmethod
-    def of(target: Polynomial, box: Mapping[str, Interval]) -> Series:
-        return Series(target, box)
-
     @cached_property
     def variables(self) -> tuple[str, ...]:
         return self.target.variables

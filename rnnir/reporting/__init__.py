@@ -63,7 +63,8 @@ def plot_comparison(comparison: Comparison, path: PathLike | None = None) -> Fig
     check_plot(path)
     from rnnir.reporting import canvas, size_plots
 
-    return _written(canvas.figure(lambda axes: size_plots.strategies(axes, comparison)), path)
+    figure = canvas.figure(lambda axes: size_plots.strategies(axes, comparison), (canvas.WIDTH, 4))
+    return _written(figure, path)
 
 
 def _written(figure: Figure, path: PathLike | None) -> Figure:

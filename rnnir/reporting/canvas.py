@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from rnnir.backends.diagram.palette import FAINT, INK
 
-WIDTH, HEIGHT = 5.0, 3.4
+WIDTH, HEIGHT = 5.0, 3.0
 """In inches. The text stays legible on a phone, and above 6 pt in one column of a paper."""
 
 _STYLE = {

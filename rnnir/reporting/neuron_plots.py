@@ -17,7 +17,7 @@ from rnnir.support.array_types import Floats
 
 MOST_CELLS = 300
 """Past this, neighbours share a row or a column, so that none falls between two pixels."""
-HEIGHT = 4.6
+HEIGHT = 4.5
 
 _LABELS_AN_INCH = 4.6
 _PANEL = 0.04

@@ -8,8 +8,7 @@ from string import Template
 
 import numpy as np
 
-from rnnir.analysis.describing import equations, recorded
-from rnnir.analysis.measure import targets_of
+from rnnir.analysis.describing import recorded
 from rnnir.analysis.precision import Lowered
 from rnnir.analysis.size_audit import SizeAudit
 from rnnir.backends.diagram.dot import to_dot
@@ -35,7 +34,7 @@ def to_html(net: Lowered, sizes: SizeAudit, steps: int | None) -> str:
             section("Neurons", _neurons(net, samples.span.last)),
             section("Architecture", _architecture(net)),
         ]
-    lines = ["No known polynomial"] * (not targets_of(net.graph)) + equations(net.graph)
+    lines = summary.equation_lines(net.graph)
     if (head := summary.abridged(lines)) != lines:
         head.append("(in full at the end of this report)")
         sections.append(f"<section><h2>In full</h2>{equation_box(lines)}</section>")
@@ -63,7 +62,8 @@ def _sizes(sizes: SizeAudit) -> Iterator[str]:
         parts.append(Grid(["the paper's bound", "limit", "size", "verdict"], rows).to_html())
     if sizes.bounds and sizes.strategy == "paper":
         parts.append(paragraphs(["40*2^L bounds the powers network, without the holding neurons."]))
-    yield card("Audit", "".join(parts) + paragraphs(sizes.remarks()))
+    parts.append(paragraphs(line for line in sizes.remarks() if line not in sizes.caveats))
+    yield card("Audit", "".join(parts))
     counts = ", ".join(f"{kind} {count:,}" for kind, count in sizes.neurons_by_kind.items())
     yield plot_card(
         "Size after each pass",

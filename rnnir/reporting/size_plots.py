@@ -1,20 +1,18 @@
 """Plots of sizes: after each pass, across a sweep, and for each strategy."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from itertools import cycle
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
 
+from rnnir.analysis.comparison import Comparison
 from rnnir.analysis.size_audit import SizeAudit
-from rnnir.backends.diagram.palette import BLUE, FAINT, GREY, INK, NEGATIVE, POSITIVE
+from rnnir.backends.diagram.palette import BLUE, FAINT, GREY, INK, MINT, NEGATIVE, POSITIVE
 from rnnir.reporting.canvas import legend_above
 
-if TYPE_CHECKING:
-    from rnnir.analysis.comparison import Comparison
-
 _BOUND_LINES = {"80N+11": (INK, "--", "80N + 11"), "40*2^L": (NEGATIVE, "-.", "$40·2^L$")}
+_MARKERS = [("o", POSITIVE), ("s", NEGATIVE), ("D", MINT), ("^", INK), ("v", FAINT)]
 
 
 def passes(axes: Axes, audit: SizeAudit) -> None:
@@ -50,37 +48,29 @@ def sweep(axes: Axes, audits: Sequence[SizeAudit]) -> None:
     legend_above(axes)
 
 
-def strategies(axes: Axes, comparison: "Comparison") -> None:
-    """Strategies that build the same network share a point, and a hollow one is inaccurate."""
-    points: dict[tuple[int, int, bool], list[str]] = defaultdict(list)
-    for entry in comparison.strategies:
+def strategies(axes: Axes, comparison: Comparison) -> None:
+    """The legend names the points, since they often lie too close for labels of their own."""
+    sizes, steps = [], []
+    for entry, (marker, colour) in zip(comparison.strategies, cycle(_MARKERS)):
         if entry.steps is not None and entry.hidden_size is not None:
-            points[entry.steps, entry.hidden_size, entry.accurate].append(entry.strategy)
-    for (steps, size, accurate), names in points.items():
-        face = POSITIVE if accurate else "white"
-        axes.plot(steps, size, "o", color=POSITIVE, markerfacecolor=face, clip_on=False, zorder=3)
-        is_under = any(1 < other / (size or 1) < 1.5 for _, other, _ in points)
-        axes.annotate(
-            ", ".join(names) + ("" if accurate else ", inaccurate"),
-            (steps, size),
-            (0, -7 if is_under else 6),
-            textcoords="offset points",
-            ha="center",
-            va="top" if is_under else "bottom",
-        )
-    sizes = [size for _, size, _ in points]
+            name = f"{entry.strategy}: {entry.hidden_size:,}" + ", inaccurate" * (
+                not entry.accurate
+            )
+            face = colour if entry.accurate else "none"
+            axes.plot(entry.steps, entry.hidden_size, marker, color=colour, mfc=face, label=name)
+            sizes.append(entry.hidden_size)
+            steps.append(entry.steps)
     for limit, colour, line, name in [
-        (comparison.upper_bound, INK, "--", "the paper's bound, 80N + 11"),
+        (comparison.upper_bound, INK, "--", "the paper's 80N + 11"),
         (comparison.lower_bound, NEGATIVE, "-.", "lower bound, ⌊√N⌋"),
     ]:
         if limit:
-            axes.axhline(limit, color=colour, linestyle=line, label=f"{name} = {limit:,}")
+            axes.axhline(limit, color=colour, linestyle=line, label=f"{name}: {limit:,}")
             sizes.append(limit)
     axes.set(xlabel=f"steps to full precision in {comparison.dtype}", ylabel="neurons")
-    _logarithmic(axes, "x", [steps for steps, _, _ in points], margin=2.5)
+    _logarithmic(axes, "x", steps, margin=1.6)
     _logarithmic(axes, "y", sizes, margin=1.8)
-    if comparison.lower_bound or comparison.upper_bound:
-        legend_above(axes)
+    legend_above(axes)
 
 
 def _logarithmic(axes: Axes, name: str, values: Sequence[int], margin: float) -> None:
@@ -89,7 +79,7 @@ def _logarithmic(axes: Axes, name: str, values: Sequence[int], margin: float) ->
     limits = (lo / margin if lo else -0.5, max(hi, 1) * margin)
     getattr(axes, f"set_{name}scale")("symlog", linthresh=1, linscale=0.3)
     axes.set(**{f"{name}lim": limits})
-    leads = (1, 2, 5) if hi < 300 * max(lo, 1) else (1,)
+    leads = (1, 2, 5) if hi < 1000 * max(lo, 1) else (1,)
     marks = [0, *(lead * 10**power for power in range(10) for lead in leads)]
     axis = getattr(axes, f"{name}axis")
     axis.set(major_locator=FixedLocator(marks), major_formatter=StrMethodFormatter("{x:,.0f}"))

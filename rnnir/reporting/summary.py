@@ -2,16 +2,31 @@
 
 from collections.abc import Iterator
 from html import escape
+from itertools import zip_longest
 
-from rnnir.analysis.describing import caveats, nonzeros, recorded, rounded_up
+from rnnir.analysis.describing import caveats, equations, nonzeros, recorded, rounded_up
+from rnnir.analysis.measure import targets_of
 from rnnir.analysis.precision import Lowered
 from rnnir.analysis.size_audit import SizeAudit
+from rnnir.ir import Graph
 from rnnir.ir.errors import listed
+from rnnir.ir.piecewise import PiecewisePolynomial
 from rnnir.reporting.markup import paragraphs
 from rnnir.reporting.sampling import Samples, Span
 
 _LONGEST_HEAD = 900
 _LINES_AT_EACH_END = 3
+
+
+def equation_lines(graph: Graph) -> list[str]:
+    """Each piece of a piecewise polynomial has a line of its own."""
+    if not (targets := targets_of(graph)):
+        return ["No known polynomial", *equations(graph)]
+    return [
+        part
+        for line, target in zip_longest(equations(graph), targets)
+        for part in (line.split("; ") if isinstance(target, PiecewisePolynomial) else [line])
+    ]
 
 
 def abridged(lines: list[str]) -> list[str]:
@@ -78,24 +93,19 @@ def verdicts(net: Lowered, samples: Samples, sizes: SizeAudit) -> Iterator[str]:
             f"their construction at degree {sizes.degree:,}: {limits} neurons."
         )
     yield from _step(net, samples.span)
-    if samples.bounds is not None and not sizes.contradiction:
+    if is_proved := samples.bounds is not None and not sizes.contradiction:
         yield (
             "The proved bound is the construction's theorem. It covers the whole domain in exact "
             "arithmetic, and leaves rounding out."
         )
     yield from caveats(net.graph)
     if samples.errors is not None:
-        error = samples.errors[:, samples.column].max()
-        is_above = samples.bounds is not None and error > samples.bounds[samples.column]
+        error, why = samples.errors[:, samples.column].max(), ""
+        if is_proved and samples.bounds and error > samples.bounds[samples.column]:
+            why = ", which is why it can exceed the bound"
         yield (
             f"The sampled error is the largest at {len(samples.points)} points, with the rounding "
-            f"of {net.number}"
-            + (
-                ", which is why it can exceed the bound"
-                if is_above and not sizes.contradiction
-                else ""
-            )
-            + ". Nothing here is certified from the weights: rnnir certify does that."
+            f"of {net.number}{why}. No figure here is certified from the weights."
         )
     if recorded(net.graph, "fit_error") is not None:
         yield (
