@@ -28,7 +28,7 @@ def numbered(count):
         ("(x*y*z)^32", box("xyz", -1, 1), lambda x: math.prod(x) ** 32, 84),
         ("(x*y*z)^96", box("xyz", -1, 1), lambda x: math.prod(x) ** 96, 115),
         ("(x*y*z)^96 - 2x", box("xyz", 0, 1), lambda x: math.prod(x) ** 96 - 2 * x[0], 115),
-        ("(x*y*z)^8", box("xyz", -1, "1/2"), lambda x: math.prod(x) ** 8, 62),
+        ("(x*y*z)^16", box("xyz", -1, "1/2"), lambda x: math.prod(x) ** 16, 71),
         ("*".join(numbered(12)), box(numbered(12), 0, 1), math.prod, 120),
         ("*".join(numbered(17)), box(numbered(17), 0, 1), math.prod, 168),
     ],
@@ -47,19 +47,21 @@ def test_a_monomial_takes_a_few_squarings(source, domain, function, most_neurons
 
 
 def test_the_bound_holds_for_powers_of_a_variable_that_is_not_centred():
-    net = rnnir.compile("(x*y*z)^8", {"x": (0, 2), "y": (-3, 1), "z": (0.5, 1)})
+    net = rnnir.compile("(x*y*z)^16", {"x": (0, 2), "y": (-3, 1), "z": (0.5, 1)})
+    assert net.hidden_size <= 71
     points = [[2, -3, 1], [Fraction(7, 4), Fraction(-5, 2), Fraction(7, 8)], [0, 1, 1]]
-    assert_bound_holds(net, lambda x: math.prod(x) ** 8, points, net.default_steps())
+    assert_bound_holds(net, lambda x: math.prod(x) ** 16, points, net.default_steps())
 
 
 def test_factors_that_a_chebyshev_plan_shares_stay_shared():
-    source = "(x0+x1)*(x2+x3)*" + "*".join(numbered(11)[4:])
-    assert rnnir.compile(source, box(numbered(11), 0, 1)).hidden_size <= 98
+    source = "(x0+x1)*(x2+x3)*" + "*".join(numbered(19)[4:])
+    net = rnnir.compile(source, box(numbered(19), 0, 1))
+    assert net.hidden_size <= 168 + 10  # the product of 17 variables, and two more inputs
 
 
 def test_monomials_that_cancel_are_not_trusted():
-    net = rnnir.compile("(x^2 - 1)^12*y^40", {"x": (0.9, 1.1), "y": (0, 1)})
-    assert net.rounding_floor() < 1e-12 * 0.21**12
+    net = rnnir.compile("(x^2 - 1)^6*(y*z)^24", {"x": (0.9, 1.1), **box("yz", -1, 1)})
+    assert net.rounding_floor() < 1e-12 * 0.21**6
 
 
 def test_the_sums_over_cofactors_are_those_of_the_full_expansion():

@@ -19,7 +19,7 @@ from rnnir.ir.rational import ONE, ZERO, magnitude_sum, total
 
 MAX_SERIES_TERMS = 100_000
 
-_COSTLY_TERMS = 500
+_COSTLY_TERMS = 2_000
 """An expansion of up to this many terms is cheap enough to be made in any case."""
 _FEW_TERMS = 64
 
@@ -79,7 +79,7 @@ class Series:
         A variable that centring would spread over more terms is only scaled, to x/max|x|. A
         lone variable is always centred: its Chebyshev terms are affordable, and round less.
         """
-        if self.spread <= _COSTLY_TERMS:
+        if not self.is_costly:
             return None
         if len(self.variables) == 1:
             return self.monomials if len(self.monomials.polynomial.terms) <= _FEW_TERMS else None
@@ -107,6 +107,10 @@ class Series:
             for term in self.target.terms
         )
         return max(counts, default=0)
+
+    @property
+    def is_costly(self) -> bool:
+        return self.spread > _COSTLY_TERMS
 
     @property
     def chebyshev(self) -> list[Q]:

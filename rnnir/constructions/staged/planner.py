@@ -84,7 +84,7 @@ def best_plan(
 def _is_clearly_best(monomial: Plan, targets: Sequence[Series]) -> bool:
     """No cancellation, and fewer squarings than the 2√n that n Chebyshev terms need."""
     terms = max(
-        series.spread if series.sparse else sum(map(bool, series.chebyshev)) for series in targets
+        t.target.degree // 2 + 1 if t.sparse else sum(map(bool, t.chebyshev)) for t in targets
     )
     return len(monomial.squarings) ** 2 <= 4 * terms and not any(map(_cancels, targets))
 

@@ -64,12 +64,17 @@ def completed_square(circuit: Circuit, c: Sequence[Q], u: Affine) -> Affine:
 
 
 def nested(circuit: Circuit, target: Series, order: Sequence[str], recipe: Recipe) -> Affine:
-    """Several variables: Σ q_n·T_n(u) for the first variable u, and the same for each q_n."""
-    known: dict[Series, Affine] = {}
+    """Several variables: Σ q_n·T_n(u) for the first variable u, and the same for each q_n.
+
+    In a costly expansion, cofactors that are multiples of each other share one circuit. In any
+    other, each gets the bounds that suit its own scale.
+    """
+    known: dict[tuple[Series, Q], Affine] = {}
 
     def multiple(scale: Q, series: Series) -> Affine:
-        if series in known:
-            return scale * known[series]
+        key = series, ONE if target.is_costly else scale
+        if key in known:
+            return scale * known[key]
         name = next(name for name in order if name in series.variables)
         u, cofactors = Affine.read(name, 0), series.cofactors(name)
         alone, products = [ZERO] * (max(cofactors) + 1), []
@@ -80,7 +85,7 @@ def nested(circuit: Circuit, target: Series, order: Sequence[str], recipe: Recip
             else:
                 alone[n] = scale * factor
         form = Affine.sum([recipe(circuit, alone, u), *products])
-        known[series] = form / scale
+        known[key] = form / scale
         return form
 
     return multiple(ONE, target) if target.variables else Affine.of(target.chebyshev[0])
