@@ -46,6 +46,10 @@ def test_the_error_plot_draws_the_error_the_proved_bound_and_the_theorems():
     assert errors[-1] < 1e-11
 
 
+def test_a_bound_is_not_plotted_without_its_caveats():
+    assert "residual" in rnnir.compile("x^3", strategy="fold").plot().get_supxlabel()
+
+
 def test_a_theorem_that_promises_too_little_to_be_seen_says_so():
     assert "Theorem 33's bound (off the top)" in curves(rnnir.compile("x^8", (0, 100)).plot())
 
@@ -134,7 +138,7 @@ def test_the_command_writes_what_python_does(tmp_path):
         ("paper", {"x": 1}, "takes steps and size, not x"),
         ("paper", {"steps": 0}, "at least 1"),
         ("paper", {"steps": 10**12}, "ask for fewer steps"),
-        ("paper", {"size": (5, 0)}, "2 to 40 inches"),
+        ("paper", {"size": (5, 0)}, "up to 40 inches"),
         ("paper", {"size": 5}, "a width and a height"),
         ("paper", {"kind": "states", "x": 9}, "outside the domain"),
         ("paper", {"kind": "states", "x": [1, 1]}, "one point"),

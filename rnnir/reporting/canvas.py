@@ -1,6 +1,7 @@
 """One look for every plot, and the same bytes for the same data."""
 
 import io
+import textwrap
 from collections.abc import Callable
 from typing import Any
 
@@ -68,6 +69,12 @@ def legend_above(axes: Axes) -> None:
     """In as many columns as the figure has room for."""
     columns = 2 if axes.figure.bbox.width >= 4.5 * axes.figure.dpi else 1
     axes.figure.legend(loc="outside upper center", ncols=columns)
+
+
+def footnote(axes: Axes, text: str) -> None:
+    if text:
+        characters = int(15 * axes.figure.bbox.width / axes.figure.dpi)
+        axes.figure.supxlabel(textwrap.fill(text, characters), fontsize=8, parse_math=False)
 
 
 def steps_across(axes: Axes) -> None:

@@ -82,8 +82,8 @@ def error_over_time(axes: Axes, samples: Samples, number: str) -> None:
     if np.ma.count(bounds):
         label = "proved bound, exact arithmetic"
         axes.plot(samples.times, bounds, "--", color=NEGATIVE, label=label, **style)
-    frame = np.ma.concatenate([shown, bounds[:1], _fit_error(axes, graph)])
-    lo, hi = frame.min() / 10**_DECADES, frame.max() * 10
+    frame = [*shown.compressed(), *bounds[:1].compressed(), *_fit_error(axes, graph)]
+    lo, hi = min(frame) / 10**_DECADES, max(frame) * 10
     axes.set_ylim(lo, _theorem(axes, graph, samples.span.last, hi))
     if samples.span.step < samples.span.last:
         axes.axvline(samples.span.step, color=FAINT, linestyle=":")
@@ -106,12 +106,12 @@ def _theorem(axes: Axes, graph: Graph, last: int, top: float) -> float:
     return min(max(top, 3 * min(bounds.max(), room)), room) if is_seen else top
 
 
-def _fit_error(axes: Axes, graph: Graph) -> Any:
+def _fit_error(axes: Axes, graph: Graph) -> list[float]:
     """Draw how far the polynomial is from the function that it was fitted to, if it was."""
-    levels = _positive([recorded(graph, "fit_error") or 0])
-    for level in levels.compressed():
+    levels = _positive([recorded(graph, "fit_error") or 0]).compressed()
+    for level in levels:
         axes.axhline(level, color=MINT, linewidth=2, label=f"sampled error of the fit, {level:.2g}")
-    return levels
+    return list(levels)
 
 
 def _against(graph: Graph) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rnnir.analysis.describing import caveats
 from rnnir.analysis.measure import targets_of
 from rnnir.analysis.precision import Lowered
 from rnnir.backends.diagram.shapes import output_labels
@@ -24,7 +25,7 @@ from rnnir.support.array_types import Floats
 Drawing = tuple[Callable[[Axes], None], float]
 """What draws the plot, and the height in inches that suits it."""
 
-_INCHES = (2, 40)
+_LEAST_INCHES, _MOST_INCHES = (2.5, 2), 40
 _MOST_OUTPUTS = 4
 
 
@@ -35,7 +36,12 @@ def error(net: Lowered, steps: int | None = None) -> Drawing:
             "plot its states or its weights"
         )
     samples = sample(net, _span(net, steps))
-    return lambda axes: error_plots.error_over_time(axes, samples, net.number.name), canvas.HEIGHT
+
+    def draw(axes: Axes) -> None:
+        error_plots.error_over_time(axes, samples, net.number.name)
+        canvas.footnote(axes, " ".join(caveats(net.graph)))
+
+    return draw, canvas.HEIGHT
 
 
 def states(
@@ -108,7 +114,10 @@ def _one_point(graph: Graph, x: Any) -> Floats:
 
 
 def _inches(size: Any) -> tuple[float, float]:
-    array, (least, most) = values.as_array(size, exact=False), _INCHES
-    if array.shape != (2,) or not np.all((least <= array) & (array <= most)):
-        raise InputError(f"size takes a width and a height of {least} to {most} inches, not {size}")
+    array = values.as_array(size, exact=False)
+    if array.shape != (2,) or not np.all((array >= _LEAST_INCHES) & (array <= _MOST_INCHES)):
+        raise InputError(
+            f"size takes a width and a height, from {_LEAST_INCHES} up to {_MOST_INCHES} inches, "
+            f"not {size}"
+        )
     return float(array[0]), float(array[1])

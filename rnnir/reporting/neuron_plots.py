@@ -19,6 +19,7 @@ MOST_CELLS = 300
 """Past this, neighbours share a row or a column, so that none falls between two pixels."""
 HEIGHT = 4.5
 
+_Matrix = Floats | sparse.csr_array
 _LABELS_AN_INCH = 4.6
 _PANEL = 0.04
 """The thickness of the thin arrays beside A_h, as a share of its side."""
@@ -29,12 +30,13 @@ def weights(axes: Axes, net: Lowered) -> None:
     w, second, third = net.weights, 1.03, 1.07 + _PANEL
     _signs(axes, w.A_h)
     below = -0.03 - _PANEL
-    for name, array, bounds in [
+    panels: list[tuple[str, _Matrix, tuple[float, float, float, float]]] = [
         ("$A_x$", w.A_x, (second, 0, _PANEL, 1)),
         ("$b_h$", w.b_h[:, None], (third, 0, _PANEL, 1)),
         ("$A_o$", w.A_o, (0, below, 1, _PANEL)),
         ("$b_o$", w.b_o[:, None], (third, below, _PANEL, _PANEL)),
-    ]:
+    ]
+    for name, array, bounds in panels:
         panel = axes.inset_axes(bounds, xticks=[], yticks=[])
         _signs(panel, array)
         if bounds[1] < 0:
@@ -67,7 +69,7 @@ def heat_map(axes: Axes, graph: Graph, states: Floats) -> None:
     steps_across(axes)
 
 
-def _signs(axes: Axes, array: Floats | sparse.csr_array) -> None:
+def _signs(axes: Axes, array: _Matrix) -> None:
     """A cell that several weights share shows their commoner sign."""
     entries = sparse.coo_array(array)
     height, width = entries.shape

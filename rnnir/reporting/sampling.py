@@ -81,7 +81,7 @@ def sample(net: Lowered, span: Span) -> Samples:
     outputs = outputs_over_time(net, points, span.last)[:, times]
     errors = None
     if targets := measure.targets_of(graph):
-        exact = np.frompyfunc(_shortened, 1, 1)(measure.exact_values(graph, targets, points))
+        exact = np.vectorize(_shortened, [object])(measure.exact_values(graph, targets, points))
         errors = measure.errors(outputs, exact[:, None]).max(axis=2)
     bounds = None if net.answering_step is None else [error_bound(graph, t) for t in times]
     return Samples(graph, span, points, times, outputs, errors, bounds)
