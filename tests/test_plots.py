@@ -46,6 +46,13 @@ def test_the_error_plot_draws_the_error_the_proved_bound_and_the_theorems():
     assert errors[-1] < 1e-11
 
 
+def test_a_steep_theorem_is_drawn_where_it_crosses_the_frame():
+    lines = curves(rnnir.compile("x^64", (0, 100)).plot(steps=20_000))
+    t, theorem = lines["Theorem 33's bound"].T
+    assert np.log10(theorem) == pytest.approx(np.log10(16 * 64) + 256 - t / 24 * np.log10(4))
+    assert theorem[0] > 1e128 > 1e115 > theorem[-1]
+
+
 def test_a_bound_is_not_plotted_without_its_caveats():
     assert "residual" in rnnir.compile("x^3", strategy="fold").plot().get_supxlabel()
 

@@ -64,6 +64,11 @@ def test_monomials_that_cancel_are_not_trusted():
     assert net.rounding_floor() < 1e-12 * 0.21**6
 
 
+def test_powers_that_would_round_more_than_a_chebyshev_plan_are_not_taken():
+    net = rnnir.compile("(x*y*z)^12 + x", box("xyz", 1, "1.1"))
+    assert net.rounding_floor() < 6e-15 * 1.1**36
+
+
 def test_the_sums_over_cofactors_are_those_of_the_full_expansion():
     target = rnnir.compile("x^3*y^2 - 2x*y^2*z + z^4 - 1", box("xyz", 0, 1)).polynomial
     ends = {"x": (0, 1), "y": (-1, 3), "z": (-2, 2)}

@@ -19,6 +19,8 @@ from rnnir.reporting.sampling import Samples, ticks_only
 _DECADES = 4
 """How far an axis reaches below the errors that matter."""
 _MOST_CURVES = 8
+_FEWEST_FOR_A_CURVE = 50
+"""A line through fewer points would show a shape that was never sampled."""
 
 
 def output_over_domain(axes: Axes, samples: Samples) -> None:
@@ -26,11 +28,12 @@ def output_over_domain(axes: Axes, samples: Samples) -> None:
     if len(samples.graph.inputs) > 1:
         _scatter(axes, samples, outputs[:, 0], _first_output(samples.graph), Normalize())
         return
-    marker = "." if len(outputs) < 50 else ""
-    curves = axes.plot(drawable(samples.points[:, 0]), outputs[:, :_MOST_CURVES], marker=marker)
+    curves = axes.plot(drawable(samples.points[:, 0]), outputs[:, :_MOST_CURVES])
     for index, (curve, name) in enumerate(zip(curves, output_labels(samples.graph), strict=False)):
         style = ("-", "--", ":", "-.")[index // 2]  # with two colours, they tell eight apart
         curve.set(color=(POSITIVE, NEGATIVE)[index % 2], linestyle=style, label=name)
+        if len(outputs) < _FEWEST_FOR_A_CURVE:
+            curve.set(linestyle="", marker="os^v"[index // 2], markersize=3)
     axes.set_xlabel(samples.graph.inputs[0].label, parse_math=False)
     axes.set_ylabel("output")
     if (count := outputs.shape[1]) > 1:
@@ -84,7 +87,7 @@ def error_over_time(axes: Axes, samples: Samples, number: str) -> None:
         axes.plot(samples.times, bounds, "--", color=NEGATIVE, label=label, **style)
     frame = [*shown.compressed(), *bounds[:1].compressed(), *_fit_error(axes, graph)]
     lo, hi = min(frame) / 10**_DECADES, max(frame) * 10
-    axes.set_ylim(lo, _theorem(axes, graph, samples.span.last, hi))
+    axes.set_ylim(lo, _theorem(axes, graph, samples.span.last, lo, hi))
     if samples.span.step < samples.span.last:
         axes.axvline(samples.span.step, color=FAINT, linestyle=":")
     axes.set_ylabel(_against(graph))
@@ -92,18 +95,25 @@ def error_over_time(axes: Axes, samples: Samples, number: str) -> None:
     legend_above(axes)
 
 
-def _theorem(axes: Axes, graph: Graph, last: int, top: float) -> float:
+def _theorem(axes: Axes, graph: Graph, last: int, foot: float, top: float) -> float:
     """Draw Theorem 33's bound, a straight line. Returns the top of a frame that makes room."""
-    first = bisect_left(range(last + 1), True, key=lambda t: theorem_bound(graph, t) is not None)
-    if first >= last:
+
+    def first_below(level: float) -> int:
+        def is_below(t: int) -> bool:
+            return (bound := theorem_bound(graph, t)) is not None and bound < level
+
+        return bisect_left(range(last), True, key=is_below)
+
+    if theorem_bound(graph, last) is None:
         return top
-    times = np.unique(np.geomspace(first, last, 32).round().astype(int)).tolist()
-    bounds = np.array([theorem_bound(graph, t) for t in times])
-    room = top * 10**8
-    is_seen = bounds.min() < room
-    label = "Theorem 33's bound" + ("" if is_seen else " (off the top)")
-    axes.plot(times, np.clip(bounds, 1 / LARGEST, LARGEST), "-.", color=INK, lw=1, label=label)
-    return min(max(top, 3 * min(bounds.max(), room)), room) if is_seen else top
+    times = [first_below(top * 10**8), first_below(foot)]
+    bounds = [theorem_bound(graph, t) or 0 for t in times]
+    look: dict[str, Any] = {"color": INK, "linestyle": "-.", "linewidth": 1}
+    if bounds[0] >= top * 10**8:
+        axes.plot([], [], label="Theorem 33's bound (off the top)", **look)
+        return top
+    axes.plot(times, bounds, label="Theorem 33's bound", **look)
+    return max(top, 3 * bounds[0])
 
 
 def _fit_error(axes: Axes, graph: Graph) -> list[float]:

@@ -61,8 +61,9 @@ def best_plan(
         others = chain(
             others, _quartic_plans(targets, name), _factored_plans(targets, name, smallest)
         )
-    else:  # a squaring takes two neurons or more
-        budget = size(monomial) // 2 if _needs_no_yardstick(targets) else None
+    else:
+        is_sparse = _is_sparse_and_accurate(monomial, targets, names, degree)
+        budget = size(monomial) // 2 if is_sparse else None  # a squaring takes two neurons or more
         trusted = _nested_plan(targets, names, smallest, budget) or monomial
     yardstick = noise(trusted, degree)
 
@@ -89,15 +90,23 @@ def _is_clearly_best(monomial: Plan, targets: Sequence[Series]) -> bool:
     return len(monomial.squarings) ** 2 <= 4 * terms and not any(map(_cancels, targets))
 
 
-def _needs_no_yardstick(targets: Sequence[Series]) -> bool:
-    """Whether the monomials may be trusted, so that a larger Chebyshev plan need not be built.
+def _is_sparse_and_accurate(
+    monomial: Plan, targets: Sequence[Series], names: Sequence[str], degree: int
+) -> bool:
+    """If so, no larger Chebyshev plan need be built.
 
-    Powers of x/max|x| lose more than those of u, so they are compared wherever that can be done.
+    Powers of x/max|x| lose more than those of u. So they are held against one plain Chebyshev plan,
+    unless its terms would be past the limit.
     """
     sparse = [series.sparse for series in targets if series.sparse]
-    is_vast = any(series.spread > MAX_SERIES_TERMS for series in targets)
+    if not sparse or any(map(_cancels, targets)):
+        return False
     is_centred = not any(form.bias for entry in sparse for form in entry.forms.values())
-    return bool(sparse) and (is_vast or is_centred) and not any(map(_cancels, targets))
+    if is_centred or any(series.spread > MAX_SERIES_TERMS for series in targets):
+        return True
+    plain = _nested(targets, names, Circuit.series)
+    pairs = zip(noise(monomial, degree), noise(plain, degree), strict=True)
+    return all(own <= _ALLOWED_LOSS * usual for own, usual in pairs)
 
 
 def _cancels(series: Series) -> bool:
@@ -197,8 +206,7 @@ def _nested_plan(
     def plans(order: Sequence[str], choices: Iterable[Recipe]) -> Iterator[Plan]:
         for recipe in choices:
             with suppress(OverBudgetError):
-                circuit = Circuit(budget)
-                yield circuit.plan([recipes.nested(circuit, t, order, recipe) for t in targets])
+                yield _nested(targets, order, recipe, budget)
 
     orders = list(permutations(names)) if len(names) <= 4 else [tuple(names), tuple(names[::-1])]
     drafts = [(plan, order) for order in orders for plan in plans(order, [Circuit.series])]
@@ -207,3 +215,10 @@ def _nested_plan(
     degree = max((n for t in targets for term in t.target.terms for _, n in term), default=0)
     finished = list(plans(order, _recipes(degree)))
     return smallest(finished) if finished else None
+
+
+def _nested(
+    targets: Sequence[Series], order: Sequence[str], recipe: Recipe, budget: int | None = None
+) -> Plan:
+    circuit = Circuit(budget)
+    return circuit.plan([recipes.nested(circuit, series, order, recipe) for series in targets])
