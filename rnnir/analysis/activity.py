@@ -16,14 +16,16 @@ MOST_NEURONS = 2_000
 _RUNS = 32
 _LEAST_STEPS = 128
 _MOST_VALUES = 2**24
+"""A network whose two runs would have more states than this is not sampled."""
 _MOST_ROWS = 8_192
 
 
-def never_fired_and_rank(net: Lowered) -> tuple[int, int | None]:
+def never_fired_and_rank(net: Lowered) -> tuple[int | None, int | None]:
     """For pulses if the network is made for them, and otherwise for random sequences."""
     graph, size = net.graph, len(net.graph.neurons)
     steps = max(_LEAST_STEPS, 2 * (net.answering_step or 0) + 4)
-    runs = min(max(_MOST_VALUES // (steps * size + 1), 4), _RUNS)
+    if (runs := min(_MOST_VALUES // (steps * size + 1), _RUNS)) < 2:
+        return None, None
     tokens = np.zeros((runs, steps, len(graph.inputs)))
     tokens[:, 0] = sample_points(graph, runs, net.number)
     if not graph.contract and graph.attribute("assume") != "pulse":
