@@ -179,3 +179,8 @@ def test_sweep():
     assert [a.hidden_size for a in rnnir.sweep([2, 3], "staged")] == [5, 22]
     with pytest.raises(InputError, match="limit"):
         rnnir.sweep(range(10**12))
+
+
+def test_a_fold_network_in_a_narrower_type_says_how_to_get_one():
+    with pytest.raises(InputError, match="compile with dtype='float32'"):
+        rnnir.compile("x^3", strategy="fold")(0.5, dtype="float32")

@@ -46,7 +46,16 @@ class Lowered:
     @cached_property
     def weights(self) -> SparseWeights:
         _require_fit(self.graph, self.number)
-        return to_csr(self.graph, self.number)
+        try:
+            return to_csr(self.graph, self.number)
+        except InputError as error:
+            has_fold = self.graph.contract and self.graph.contract.residual
+            if has_fold and self.graph.attribute("dtype") != self.number.name:
+                advice = (
+                    f"Fold's gain suits one number type: compile with dtype={self.number.name!r}"
+                )
+                raise InputError(f"{error}. {advice}") from None
+            raise
 
     @cached_property
     def simulator(self) -> Simulator:

@@ -46,10 +46,6 @@ class Grid(NamedTuple):
         return "\n".join([start, r"\hline", *body, r"\hline", r"\end{tabular}"])
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Grid:
-    return Grid(headings, rows)
-
-
 class Tabular(ABC):
     @abstractmethod
     def sections(self) -> list[str | Grid]:
