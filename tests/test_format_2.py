@@ -1,0 +1,54 @@
+"""Samples of each thing that format 2 adds. They were saved once, and must open for ever."""
+
+import math
+from pathlib import Path
+
+import pytest
+
+import rnnir
+from rnnir import InputError, ir
+
+SAMPLES = Path(__file__).parent / "formats"
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.rnnir")), ids=lambda path: path.stem)
+def test_every_sample_opens_whole_and_keeps_its_version(path, tmp_path):
+    rnnir.load(path).save(tmp_path / "again.rnnir")
+    text = path.read_text(encoding="utf-8")
+    assert text.startswith(f"rnnir format {path.name[1]}\n")
+    assert (tmp_path / "again.rnnir").read_text(encoding="utf-8") == text
+
+
+@pytest.mark.parametrize(
+    ("name", "x", "y"),
+    [
+        ("pieces", [-0.5, 0, 1.5], [0.5, 1, 3.25]),
+        ("serial", [-1, 0.5], [-2 / 3, -1 / 24]),
+        ("assumed", [-1, 0.5], [1, 1.75]),
+    ],
+)
+def test_the_samples_still_compute_and_keep_their_contracts(name, x, y):
+    net = rnnir.load(SAMPLES / f"v2-{name}.rnnir")
+    assert net(x) == pytest.approx(y, abs=1e-12)
+    assert rnnir.audit(net).contradiction is None
+    assert (net.graph.attribute("assume") == "pulse") is (name == "assumed")
+
+
+def test_the_sample_with_a_new_activation():
+    z = 0.5 + 0.375 + 0.25
+    y = rnnir.load(SAMPLES / "v2-gelu.rnnir").run([[[0.5], [-0.75]]])
+    assert y[0, 0] == pytest.approx(z * (1 + math.erf(z / math.sqrt(2))) + 1, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("piece [0, 2]", "piece [1, 2]", "must start where"),
+        ("piece [0, 2]", "piece [0, 3]", "do not tile"),
+        ("  gap ", "# ", "pieces end with"),
+    ],
+)
+def test_faults_in_pieces_are_named(old, new, cause):
+    text = str(rnnir.load(SAMPLES / "v2-pieces.rnnir").graph)
+    with pytest.raises(InputError, match=cause):
+        ir.parse(text.replace(old, new))
