@@ -48,7 +48,7 @@ def each_pass(
     adds the proving passes. Both repeat until nothing changes, and report a pass's first run and
     those that change something.
     """
-    passes, run = checked(passes), _Run(graph, assume)
+    passes, run = checked(passes), _Pipeline(graph, assume)
     chosen = [entry for entry in PASSES.values() if not run.objection_to(entry)]
     plain = [entry for entry in chosen if isinstance(entry, Pass)]
     proving = [entry for entry in chosen if isinstance(entry, ProvingPass)]
@@ -79,7 +79,7 @@ def checked(passes: Selection) -> Selection:
     return names
 
 
-class _Run:
+class _Pipeline:
     """The graph as the passes leave it, and what is proved about it."""
 
     def __init__(self, graph: Graph, assume: str | None) -> None:
@@ -155,19 +155,15 @@ class _Run:
             self._facts = self._facts or self._prover.facts_of(self.graph)
             return entry.rewrite(self.graph, self._facts)
         result = entry.rewrite(self.graph)
-        return (
-            result
-            if isinstance(result, Rewrite)
-            else Rewrite(result, defaultdict(lambda: entry.reason))
-        )
+        if isinstance(result, Rewrite):
+            return result
+        return Rewrite(result, defaultdict(lambda: entry.reason))
 
     def _require_same_outputs(self, name: str, result: Graph) -> None:
         """A guard against a fault in a pass. The proofs do not rest on it."""
-        steps = (
-            _CHECKED_STEPS
-            if find_clocks(result)
-            else min(8 + len(self.graph.neurons), _CHECKED_STEPS)
-        )
+        steps = _CHECKED_STEPS
+        if not find_clocks(result):
+            steps = min(steps, len(self.graph.neurons) + 8)  # enough to pass through every neuron
         for tokens in self._assumption.sequences(_CHECKED_RUNS, steps):
             pairs = zip(evaluate(self.graph, tokens), evaluate(result, tokens), strict=True)
             if differing := [t for t, (before, after) in enumerate(pairs) if before != after]:

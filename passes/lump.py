@@ -12,7 +12,6 @@ outputs finds a basis of the combinations that matter. Every other neuron is cal
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 from rnnir.ir import Affine, Graph, Q, Ref
 from rnnir.ir.clocks import find_clocks
@@ -28,12 +27,6 @@ from rnnir.passes.proofs.gating import Drive, Gate, unfavourable
 Form = dict[Atom, Q]
 
 _LUMPED = "acts linearly, and is read only within combinations that fewer neurons now carry"
-
-
-class _Sizes(NamedTuple):
-    K: Q
-    M: Q
-    peak: Q
 
 
 class _Unfit(Exception):
@@ -68,31 +61,27 @@ def lump(graph: Graph, facts: Facts) -> Rewrite:
 def _lumped(
     graph: Graph, ranges: Ranges, atoms: Mapping[Atom, Drive], known: Mapping[Gate, Affine]
 ) -> Rewrite:
+    """The graph with all these atoms lumped, or _Unfit. `known` has the carriers that exist."""
     forms, ordinary = _read_by_outputs(graph, atoms)
-    sizes = {pivot: _sizes(form, atoms, ranges, graph) for pivot, form in forms.items()}
-    endless = (atom for pivot, size in sizes.items() if not size for atom in forms[pivot])
-    _refuse(atom for atom in endless if not if_bounded(range_of(atoms[atom].value, ranges)))
-
     taken = {neuron.name for neuron in graph.neurons}
     values = {name: Affine() for atom in atoms for name in atom}
     carriers, new, offset, peaks = dict(known), {}, {}, []
     saved = Counter(drive.gate for atom, drive in atoms.items() for _ in atom)
-    for pivot, form in forms.items():
-        gate, size = atoms[pivot].gate, sizes[pivot]
-        assert size
-        u = unused_name(pivot[0], "lump", taken)
-        new[u] = _drive(form, atoms) + size.K - size.M * unfavourable(gate)
+    for number, (pivot, form) in enumerate(forms.items(), 1):
+        gate, u = atoms[pivot].gate, unused_name(pivot[0], f"lump{number}", taken)
+        K, M, most = _constants(form, atoms, ranges, needs_peak=bool(graph.contract))
+        new[u] = _drive(form, atoms) + K - M * unfavourable(gate)
         values[pivot[0]] = Affine.read(u, 1)
         saved[gate] -= 1
-        peaks.append(size.peak)
-        if size.K:
+        peaks.append(most)
+        if K:
             if not (carrier := _carrier(gate, carriers)):
                 name = unused_name(pivot[0], "carrier", taken)
                 new[name] = 1 - unfavourable(gate)
                 carrier = carriers[gate] = Affine.read(name, 1)
                 saved[gate] -= 1
                 peaks.append(ONE)
-            values[pivot[0]] -= size.K * carrier
+            values[pivot[0]] -= K * carrier
             ordinary.update(ref.name for ref in carrier.terms)
             offset[u] = form
     _refuse(atom for atom, drive in atoms.items() if saved[drive.gate] <= 0)
@@ -139,20 +128,21 @@ def _read_by_outputs(
     return rows, {n.name for n in graph.neurons if n.name not in updates}
 
 
-def _sizes(form: Form, atoms: Mapping[Atom, Drive], ranges: Ranges, graph: Graph) -> _Sizes | None:
-    """None if a bound that is needed is infinite."""
+def _constants(
+    form: Form, atoms: Mapping[Atom, Drive], ranges: Ranges, needs_peak: bool
+) -> tuple[Q, Q, Q]:
+    """K, M and the most that u can be. Refuses the atoms that make a needed bound infinite."""
     v = range_of(_drive(form, atoms), ranges) | ORIGIN
-    members = (
-        (name, c * sign)
-        for atom, c in form.items()
-        for name, sign in zip(atom, (1, -1), strict=False)
+    F = v & sum_range(
+        (c, ranges[name])
+        for atom, a in form.items()
+        for name, c in zip(atom, (a, -a), strict=False)
     )
-    F = v & sum_range((c, ranges[name]) for name, c in members)
     gate = atoms[next(iter(form))].gate
-    if F.lo == -ENDLESS or (gate and v.hi == ENDLESS) or (graph.contract and F.hi == ENDLESS):
-        return None
+    if F.lo == -ENDLESS or (gate and v.hi == ENDLESS) or (needs_peak and F.hi == ENDLESS):
+        raise _Unfit(atom for atom in form if not if_bounded(range_of(atoms[atom].value, ranges)))
     K = power_of_two_above(-F.lo) if F.lo < 0 else ZERO
-    return _Sizes(K, power_of_two_above(v.hi + K) if gate else ZERO, F.hi + K)
+    return K, power_of_two_above(v.hi + K) if gate else ZERO, F.hi + K
 
 
 def _carrier(gate: Gate, carriers: Mapping[Gate, Affine]) -> Affine | None:
@@ -175,9 +165,7 @@ def _accumulated_inexactly(graph: Graph) -> Iterator[str]:
     for neuron in graph.neurons:
         terms = neuron.update.terms
         if terms.get(Ref(neuron.name, 1), ZERO) >= 1:
-            yield from (
-                ref.name for ref, w in terms.items() if power_of_two_above(abs(w)) != abs(w)
-            )
+            yield from (r.name for r, w in terms.items() if power_of_two_above(abs(w)) != abs(w))
 
 
 def _largest(form: Form) -> Atom:

@@ -92,7 +92,7 @@ def test_lump_keeps_what_is_observed(prover):
     rules = "a = 1/2*a[t-1] + $0[t] + 1", "b = 1/2*b[t-1] - $0[t] + 3", "c = a[t-1] + 2*b[t-1] - 9"
     net = network(*rules, output="b/c[t]")
     small = net.optimize(["lump"])
-    assert roles(small) == "c lump"
+    assert roles(small) == "c lump1"
     assert_same(net, small, "domain")
     apart = network(*rules, output="b/c[t] + b/a[t]")
     assert apart.optimize(["lump"]).graph == apart.graph
@@ -114,13 +114,14 @@ COUNTER = "count = count[t-1] + 1"
     ("rules", "x", "first_firing"),
     [
         ([COUNTER, "trap = count[t-1] - 999"], 0, 1000),
+        (["trap = late[t-1]", "late = count[t-1] - 999", COUNTER], 0, 1001),
         (
             ["p = $0[t] - 1/3", "m = 1/3 - $0[t]", "trap = 1/1000000*one[t-1] - p[t-1] - m[t-1]"],
             F(1, 3),
             1,
         ),
     ],
-    ids=["fires late", "fires near one input"],
+    ids=["fires late", "leans on a false guess", "fires near one input"],
 )
 def test_what_no_sample_shows_is_kept(prover, assume, rules, x, first_firing):
     net = network("one = 1", *rules, output="b/trap[t]")
@@ -194,6 +195,15 @@ def test_the_papers_network(z3, degree, size):
     assert small.hidden_size <= size
     assert_same(net, small, "pulse", steps=66)
     assert worst_error(small, grid(), values([1] * (degree + 1), grid()), 255) < 1e-13
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_papers_network_with_one_weight_changed(z3, seed):
+    """Invariants that nearly hold, which the planted graphs seldom have."""
+    w, rng = rnnir.compile([1] * 4, strategy="paper").to_dense(), np.random.default_rng(seed)
+    w.A_h.flat[rng.choice(np.flatnonzero(w.A_h))] *= rng.choice([0.5, 1 - 2**-40, 1 + 2**-40, 2])
+    net = rnnir.from_weights(**w.to_dict(), domain=(-1, 1))
+    assert_same(net, net.optimize("full", assume="pulse"), "pulse", steps=130, seeds=range(3))
 
 
 def test_random_coefficients_on_a_domain_without_zero(z3):

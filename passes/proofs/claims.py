@@ -20,30 +20,30 @@ def rectified(span: Interval) -> Interval:
     return Interval(max(span.lo, ZERO), max(span.hi, ZERO))
 
 
-class Claim(NamedTuple):
+class Inequality(NamedTuple):
     """A statement about a state, and the input that comes next."""
 
     rest: Affine
     relus: tuple[tuple[Q, Affine], ...] = ()
 
     @staticmethod
-    def after_a_step(form: Affine, updates: Mapping[str, Affine]) -> Claim:
+    def after_a_step(form: Affine, updates: Mapping[str, Affine]) -> Inequality:
         """That form ≥ 0 in the next state."""
         relus = tuple((weight, updates[ref.name]) for ref, weight in form.terms.items())
-        return Claim(Affine.of(form.bias), relus)
+        return Inequality(Affine.of(form.bias), relus)
 
     @property
     def names(self) -> list[str]:
         forms = self.rest, *(form for _, form in self.relus)
         return list(dict.fromkeys(ref.name for form in forms for ref in form.terms))
 
-    def at_step_0(self) -> Claim:
+    def at_step_0(self) -> Inequality:
         """The same claim where every neuron is still zero."""
 
         def fed(form: Affine) -> Affine:
             return form.redirect(lambda ref: ref if ref.is_input else None)
 
-        return Claim(fed(self.rest), tuple((weight, fed(form)) for weight, form in self.relus))
+        return Inequality(fed(self.rest), tuple((weight, fed(form)) for weight, form in self.relus))
 
     def holds_on(self, ranges: Ranges) -> bool:
         """Whether interval arithmetic shows it."""

@@ -14,7 +14,7 @@ from rnnir.ir.clocks import find_clocks
 from rnnir.ir.ranges import ORIGIN
 from rnnir.ir.rational import ONE, ZERO
 from rnnir.passes.proofs.assumption import Assumption
-from rnnir.passes.proofs.claims import Claim, Ranges, range_of, rectified
+from rnnir.passes.proofs.claims import Inequality, Ranges, range_of, rectified
 from rnnir.passes.proofs.gating import Drive, Gate, drive_of
 from rnnir.passes.proofs.guessing import guess
 from rnnir.passes.proofs.invariants import Invariants
@@ -67,10 +67,10 @@ class Prover:
         updates = {neuron.name: neuron.update for neuron in graph.neurons}
         drives = {name: drive_of(update, ticks) for name, update in updates.items()}
 
-        def shuts(name: str) -> Claim:
+        def shuts(name: str) -> Inequality:
             """That any one tick of the gate is strong enough to silence the neuron."""
             weakest = min(abs(updates[name].terms[Ref(tick, 1)]) for tick, _ in drives[name].gate)
-            return Claim(weakest - drives[name].value)
+            return Inequality(weakest - drives[name].value)
 
         box = state_box(graph, self.assumption, clocks)
         binary = dict.fromkeys(ticks, ONE) | {
@@ -89,11 +89,11 @@ class Prover:
         for name in progress.track(names, "proving what each neuron does", len(names)):
             is_gated = drives[name].gate and known.proves(shuts(name))
             steps[name] = drives[name] if is_gated else Drive((), updates[name])
-            if known.proves(Claim(steps[name].value)):
+            if known.proves(Inequality(steps[name].value)):
                 atoms[name,] = steps[name]
         for i, j, drive in _opposed({n: d for n, d in steps.items() if (n,) not in atoms}):
             v_i, v_j, v = steps[i].value, steps[j].value, drive.value
-            sides = (Claim(v * -sign, ((sign, v_i), (-sign, v_j))) for sign in (ONE, -ONE))
+            sides = (Inequality(v * -sign, ((sign, v_i), (-sign, v_j))) for sign in (ONE, -ONE))
             if v_i == -v_j or known.proves(*sides):
                 atoms[i, j] = drive
 
@@ -112,7 +112,7 @@ class Prover:
                 "without z3 the passes prove by intervals alone, and miss what rests on a relation "
                 "between neurons, such as most of the paper's network's silent and dependent "
                 "neurons: run `pip install z3-solver`",
-                stacklevel=2,
+                stacklevel=1,
             )
             return None
         return Z3()

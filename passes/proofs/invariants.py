@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from rnnir.ir import Affine, Graph, Interval, Q
 from rnnir.ir.rational import ENDLESS
 from rnnir.ir.reachability import control_neurons
-from rnnir.passes.proofs.claims import Claim, Ranges, range_of
+from rnnir.passes.proofs.claims import Inequality, Ranges, range_of
 from rnnir.passes.proofs.guessing import Ladder
 from rnnir.support import progress
 
@@ -68,7 +68,7 @@ class Invariants:
                 for other in self._about(_names(map(self._next, self._forms([subjects])))):
                     leaning[other].add(subjects)
 
-    def proves(self, *claims: Claim) -> bool:
+    def proves(self, *claims: Inequality) -> bool:
         """Whether all these hold at step 0 and at every later step."""
         return all(map(self._at_step_0, claims)) and all(self._later(claims))
 
@@ -85,8 +85,8 @@ class Invariants:
         self._guesses[subjects] = list(filter(None, rest))
         return bool(failed)
 
-    def _next(self, form: Affine) -> Claim:
-        return Claim.after_a_step(form, self._updates)
+    def _next(self, form: Affine) -> Inequality:
+        return Inequality.after_a_step(form, self._updates)
 
     def _forms(self, groups: Iterable[Subjects]) -> list[Affine]:
         return list(dict.fromkeys(ladder[0] for s in groups for ladder in self._guesses[s]))
@@ -101,10 +101,10 @@ class Invariants:
         named = (ref.name for form in self._forms(within(read)) for ref in form.terms)
         return within(dict.fromkeys([*read, *named]))
 
-    def _at_step_0(self, claim: Claim) -> bool:
+    def _at_step_0(self, claim: Inequality) -> bool:
         return self._follow([claim.at_step_0()], [], self._first)[0]
 
-    def _later(self, claims: Sequence[Claim]) -> list[bool]:
+    def _later(self, claims: Sequence[Inequality]) -> list[bool]:
         read = _names(claims)
         forms = self._forms(self._about(read))
         names = [*read, *(ref.name for form in forms for ref in form.terms)]
@@ -112,7 +112,7 @@ class Invariants:
         return self._follow(claims, [form for form in forms if len(form.terms) > 1], ranges)
 
     def _follow(
-        self, claims: Sequence[Claim], premises: list[Affine], ranges: Ranges
+        self, claims: Sequence[Inequality], premises: list[Affine], ranges: Ranges
     ) -> list[bool]:
         proved = [claim.holds_on(ranges) for claim in claims]
         hard = [
@@ -125,7 +125,7 @@ class Invariants:
         return proved
 
 
-def _names(claims: Iterable[Claim]) -> dict[str, None]:
+def _names(claims: Iterable[Inequality]) -> dict[str, None]:
     return dict.fromkeys(name for claim in claims for name in claim.names)
 
 

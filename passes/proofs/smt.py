@@ -7,7 +7,7 @@ import z3
 
 from rnnir.ir import Affine, Q
 from rnnir.ir.rational import ENDLESS
-from rnnir.passes.proofs.claims import Claim, Ranges
+from rnnir.passes.proofs.claims import Inequality, Ranges
 
 _EFFORT = 2000
 """For each variable of a query, in z3's own count of work. Seconds would vary from run to run."""
@@ -22,7 +22,7 @@ class Z3:
 
     def proved(
         self,
-        claims: Sequence[Claim],
+        claims: Sequence[Inequality],
         premises: Collection[Affine],
         ranges: Ranges,
         binary: Mapping[str, Q],
@@ -65,7 +65,7 @@ class Z3:
         return [n in left for n in range(len(denials))]
 
 
-def _denial(claim: Claim, symbols: Mapping[str, str]) -> str:
+def _denial(claim: Inequality, symbols: Mapping[str, str]) -> str:
     relus = (
         f"(* {_number(weight)} (let ((a {_sum(form, symbols)})) (ite (> a 0) a 0)))"
         for weight, form in claim.relus
