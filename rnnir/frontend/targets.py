@@ -23,7 +23,7 @@ _WITH_POLES = ("tan", "cot", "sec", "csc", "gamma")
 
 
 @dataclass(frozen=True)
-class Target:
+class SampledFunction:
     """`values` gives NaN where the function has no real value, and an infinity on overflow."""
 
     name: str
@@ -34,7 +34,7 @@ class Target:
     notes: tuple[str, ...] = ()
 
 
-def read_target(f: object, declared: Collection[str], probe: Floats) -> Target:
+def read_target(f: object, declared: Collection[str], probe: Floats) -> SampledFunction:
     """`probe` has a few points of the domain, on which a callable shows if it takes arrays."""
     if isinstance(f, str):
         return _from_expression(parse(f, declared, is_function=True), f.strip(), declared)
@@ -45,18 +45,22 @@ def read_target(f: object, declared: Collection[str], probe: Floats) -> Target:
     name = str(getattr(f, "__name__", type(f).__name__))
     variable = next(iter(declared), "x")
     if _takes_arrays(f, probe):
-        return Target(name, variable, lambda x: _on_array(f, name, x), 2**18)
-    return Target(name, variable, lambda x: _on_each(f, name, x), 2**16)
+        return SampledFunction(name, variable, lambda x: _on_array(f, name, x), 2**18)
+    return SampledFunction(name, variable, lambda x: _on_each(f, name, x), 2**16)
 
 
-def _from_expression(expression: Expression, name: str, declared: Collection[str]) -> Target:
+def _from_expression(
+    expression: Expression, name: str, declared: Collection[str]
+) -> SampledFunction:
     variables = list(dict.fromkeys([*declared, *expression.variables])) or ["x"]
     if len(variables) > 1:
         listing = shortened(", ".join(variables))
         raise InputError(f"only a function of one variable can be fitted, and this has {listing}")
     parts = {_shape(part): part for node in expression.root.walk() for part in _inner_parts(node)}
     samplers = tuple(map(_sampler, parts.values()))
-    return Target(name, variables[0], _sampler(expression.root), 2**13, samplers, expression.notes)
+    return SampledFunction(
+        name, variables[0], _sampler(expression.root), 2**13, samplers, expression.notes
+    )
 
 
 def _inner_parts(node: Node) -> list[Node]:
