@@ -22,7 +22,7 @@ from rnnir.frontend.domains import read_named_intervals
 from rnnir.frontend.limits import MAX_FIT_DEGREE, MAX_FIT_PIECES
 from rnnir.frontend.targets import read_target
 from rnnir.frontend.text.spelling import shortened
-from rnnir.ir import InputError, Interval
+from rnnir.ir import InputError, Interval, Polynomial
 from rnnir.ir.number_types import NumberType, number_type
 from rnnir.ir.rational import UNIT, show, to_float
 from rnnir.network import Network
@@ -225,12 +225,14 @@ def _fit_cause(job: _Job, fit: Fit, most_degree: int) -> str:
 
 
 def _network_cause(net: Network, rounding: float) -> str:
-    in_use = {"float64": net.dtype == "float64", "the staged strategy": net.strategy == "staged"}
-    remedies = " and ".join(remedy for remedy, is_used in in_use.items() if not is_used)
-    is_long = net.strategy == "staged" and net.hidden_size > fold.size(_FOLD_DEGREE)
+    is_staged = net.strategy == "staged"
+    remedies = {
+        "use float64": net.dtype != "float64",
+        "use the staged strategy": not is_staged and isinstance(net.polynomial, Polynomial),
+        _SPLIT: is_staged and net.hidden_size > fold.size(_FOLD_DEGREE // 2),
+    }
     return (
-        f"That allows {rounding:.2g} for rounding, a margin over the network's sampled rounding "
-        f"floor of {net.rounding_floor():.2g}. Loosen the tolerance"
-        + (f", or use {remedies}" if remedies else "")
-        + (f", or {_SPLIT}" if is_long else "")
+        f"That allows {rounding:.2g} for rounding {net.variables[0]} and for a margin over the "
+        f"network's sampled rounding floor of {net.rounding_floor():.2g}. Loosen the tolerance"
+        + "".join(f", or {remedy}" for remedy, helps in remedies.items() if helps)
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +18,7 @@ from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import total
 from rnnir.support import progress
 
-_DEGREES = (16, 32, 64, 8, 48, 40, 28, *range(24, 0, -1))  # a good guess first rules out most
+_DEGREES = (16, 64, 32, 8, 48, 40, 28, *range(24, 0, -1))  # a good guess first rules out most
 _CELLS_PER_NODE = 6
 _UNREFINED_MARGIN = 1 + 1 / 32  # so many cells can miss a smooth peak by this much
 _SLIVER = 1 / 64  # a piece is within this share of the widest that would do
@@ -74,52 +75,50 @@ class Splitter:
         while hi > span.domain.lo:
             if len(fits) == most:
                 return None
-            fits.append(self._widest(hi, height, degree, tolerance, refine))
+            fit_to_hi = partial(self._fit, hi=hi, degree=degree, refine=refine, last=height)
+            fits.append(self._widest(fit_to_hi, tolerance, fits[-1].span if fits else None))
             hi, height = fits[-1].span.domain.lo, chebyshev.chebval(-1, fits[-1].series)
         return fits[::-1]
 
-    def _widest(self, hi: Q, height: float, degree: int, tolerance: float, refine: bool) -> Fit:
+    def _widest(
+        self, fit_from: Callable[[Q, float], Fit], tolerance: float, neighbour: Span | None
+    ) -> Fit:
         """Bisect between a start that fails and one that passes.
 
         Where the error leaps, there is a kink between them, and the search goes on until it is met.
         """
         whole = self._samples.span
-
-        def fit_from(lo: Q) -> Fit:
-            return self._fit(Interval(lo, hi), degree, tolerance, refine, height)
-
-        if (fit := fit_from(whole.domain.lo)).error <= tolerance:
+        if (fit := fit_from(whole.domain.lo, tolerance)).error <= tolerance:
             return fit
         failing, passing, end = whole.lo, fit.span.hi, fit.span.hi
         narrowest = max(self._narrowest, _FEWEST_FLOATS * float(np.spacing(self._float(abs(end)))))
-        widest = None
+        reach = 4 * (neighbour or whole).radius
+        widest, guess = None, _shortest_between(end - 2 * reach, end - reach)
         while passing - failing > self._narrowest:
-            start = _shortest_between(failing, passing)
-            if (
-                not failing < start == float(self._float(start)) < passing
-                or end - start < narrowest
-            ):
+            start = guess if failing < guess < passing else _shortest_between(failing, passing)
+            is_new_float = failing < start < passing and start == float(self._float(start))
+            if not is_new_float or end - start < narrowest:
                 break
-            if (fit := fit_from(Q(start))).error <= tolerance:
+            if (fit := fit_from(Q(start), tolerance)).error <= tolerance:
                 passing, widest = start, fit
             else:
                 failing = start
             if widest and passing - failing < _SLIVER * (end - passing):
-                sliver = Interval(Q(failing), Q(passing))
-                if widest.error > tolerance / 2 or self._is_straight(sliver, tolerance / 4):
+                is_tight = widest.error > tolerance / 2
+                if is_tight or self._is_straight(Q(failing), Q(passing), tolerance / 4):
                     break
         if widest is None:
             raise Impasse(end)
         return widest
 
-    def _is_straight(self, side: Interval, tolerance: float) -> bool:
-        return self._fit(side, 1, tolerance, refine=False).error <= tolerance
+    def _is_straight(self, lo: Q, hi: Q, tolerance: float) -> bool:
+        return self._fit(lo, tolerance, hi, degree=1, refine=False).error <= tolerance
 
     def _fit(
-        self, side: Interval, degree: int, tolerance: float, refine: bool, last: float | None = None
+        self, lo: Q, tolerance: float, hi: Q, degree: int, refine: bool, last: float | None = None
     ) -> Fit:
         """Interpolate at Chebyshev's zeros, stretched to reach both ends. It ends at `last`."""
-        span = Span(side)
+        span = Span(Interval(lo, hi))
         samples, u = self._samples.within(span), zeros(degree + 1)
         nodes = np.unique([span.lo, *span.from_unit(u[1:-1] / u[0]), span.hi])
         y = samples.values_at(nodes)
