@@ -16,6 +16,8 @@ from rnnir.ir.activations import ACTIVATIONS
 from rnnir.narrow.arguments import read_task
 from rnnir.narrow.fit import rectifying
 
+RECTIFIERS = [name for name, sigma in ACTIVATIONS.items() if sigma.passes_positives]
+
 
 def pair(x):
     return np.stack([x[:, :, 0] * x[:, :1, 1], np.cos(np.cumsum(x[:, :, 0], axis=1))], axis=2)
@@ -107,21 +109,27 @@ def test_a_fit_that_the_depth_cuts_short_says_so(depth, options, advice, monkeyp
         narrow.approximate(echo, **options)
 
 
+@pytest.mark.parametrize("activation", RECTIFIERS)
+def test_a_tight_vector_fit_survives_the_detour_and_borrowed_registers(activation):
+    net = narrow.approximate(lambda x: echo(x)[:, -1], length=2, tol=5e-4, activation=activation)
+    x = sequences(2, 1, count=2000)
+    assert np.abs(net.run(x) - echo(x)[:, -1]).max() <= 5e-4
+    assert net.width == 3
+
+
 def test_a_kink_takes_a_few_relus_and_no_detour_through_tanh():
     net = narrow.approximate(np.abs, length=1, tol=1e-4, activation="relu")
     assert net.depth <= 2 + 1 + 4
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, row in ACTIVATIONS.items() if row.passes_positives]
-)
+@pytest.mark.parametrize("name", RECTIFIERS)
 @pytest.mark.parametrize("error", [1e-2, 1e-6])
 def test_relus_stand_for_flat_steep_and_saturated_tanh_neurons(name, error):
     task, u = read_task(1, 1, 1, (2, 4), "rnn", name), np.linspace(2, 4, 2001)[:, None]
     for weight, bias in [(1, -3), (0, 0.5), (-300, 1000), (1, 50), (1e-3, 0), (0.7, -4)]:
         smooth = narrow.MLP([[weight]], [bias], [[-3]], [7])
         counts = rectifying.pieces(task, smooth, error)
-        found = rectifying.rectified(task, smooth, counts)(u, name)
+        found = rectifying.rectified(task, smooth, error)(u, name)
         assert np.abs(found - 7 + 3 * np.tanh(weight * u + bias)).max() < 2 * error
         assert counts[0] <= 1 + 2.1 / np.sqrt(error)
 

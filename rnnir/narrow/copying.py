@@ -35,7 +35,10 @@ LONGEST = {
     "time-dependent": {"relu": 10, "tanh": 6, "sigmoid": 6},
     "time-dependent, looking ahead": {"relu": 6, "tanh": 4, "sigmoid": 4},
 }
-"""The lengths up to which the paper's sums, which cancel, copy typical MLPs to within 1e-4."""
+"""The lengths up to which the paper's sums, which cancel, copy typical MLPs to within 1e-4.
+
+A method takes only the activations that its row names.
+"""
 
 LONGEST_PRINTED_SUM = {"rnn": 13, "brnn": 8}
 """The same, for time-dependent weights before they are lowered."""

@@ -89,7 +89,7 @@ def _lower_cell(
         machine.declare(register, Q(after[:, index].max()), signed=True)
     activated = [registers[index] for index in cell.activated]
     machine.layer("activate" if activated else "sum", rules, activated)
-    if machine.activation != "relu":
+    if machine.sigma.bounded:
         after[:, cell.activated] = 1
     return after
 

@@ -129,10 +129,10 @@ class MlpFitter:
         self.tanh_suffices = smooth.error < goal
         reachable = goal if self.tanh_suffices else smooth.error / _TANH_SHARE
         for error in reachable / 2 ** np.arange(_HALVINGS):
-            counts = rectifying.pieces(self._task, smooth.mlp, error)
-            if best.error <= reachable or not 0 < sum(counts) <= room:
+            neurons = sum(rectifying.pieces(self._task, smooth.mlp, error))
+            if best.error <= reachable or not 0 < neurons <= room:
                 break
-            best = min(best, self._judge(rectifying.rectified(self._task, smooth.mlp, counts)))
+            best = min(best, self._judge(rectifying.rectified(self._task, smooth.mlp, error)))
         return best
 
     def _grow(self, neurons: int, goal: float) -> MlpFit:

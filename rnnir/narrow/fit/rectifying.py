@@ -11,7 +11,6 @@ from rnnir.constructions.narrow.mlp import MLP
 from rnnir.constructions.narrow.task import Task
 from rnnir.support.array_types import Floats
 
-_ELU_GAIN = 2.0**40
 _LEAST_RADIUS = 1e-6
 _GRID = 1024
 _FLAT = 20
@@ -24,12 +23,13 @@ def pieces(task: Task, mlp: MLP, error: float) -> list[int]:
     return [1 + int(count) for count in bends * np.sqrt(np.abs(mlp.V).max(axis=0) / (8 * error))]
 
 
-def rectified(task: Task, mlp: MLP, counts: list[int]) -> MLP:
-    """A network with the task's activation, and this many neurons for each of the tanh network."""
-    leak, gain = float(task.sigma.leak), 1 if task.sigma.is_exact else _ELU_GAIN
+def rectified(task: Task, mlp: MLP, error: float) -> MLP:
+    """A network with the task's activation, and one neuron for each of the `pieces`."""
+    leak, counts = float(task.sigma.leak), pieces(task, mlp, error)
+    gain = 1 if task.sigma.is_exact else 1 + 16 * np.abs(mlp.V).max() / error  # ELU's K
     W, b, V, c = [], [], [], mlp.c
-    for index, (count, span) in enumerate(zip(counts, _spans(task, mlp), strict=True)):
-        knots, heights = _broken_line(*span, count)
+    for index, (count, (lo, hi)) in enumerate(zip(counts, _spans(task, mlp), strict=True)):
+        knots, heights = _broken_line(lo, hi, count)
         weights = np.diff(np.diff(heights) / np.diff(knots), prepend=0) / (1 - leak)
         starts = knots[:-1]
         # Take every leak off again: by the first neuron, which is a line on the span, and by c.
@@ -63,7 +63,8 @@ def _spans(task: Task, mlp: MLP) -> Floats:
 
 def _bending(lo: float, hi: float) -> tuple[Floats, Floats]:
     """Points z of the span, and ∫ √|tanh''| up to each."""
-    z, spacing = np.linspace(*np.clip([lo, hi], -_FLAT, _FLAT), _GRID, retstep=True)
+    lo, hi = np.clip([lo, hi], -_FLAT, _FLAT)
+    z, spacing = np.linspace(lo, hi, _GRID, retstep=True)
     middles = z[1:] - spacing / 2
     density = np.sqrt(2 * np.abs(np.tanh(middles))) / np.cosh(middles)
     return z, np.append(0, np.cumsum(density) * spacing)
