@@ -1,10 +1,15 @@
 """The table of strategies. Each is a module with `build(problem) -> Graph`."""
 
-from importlib import import_module
-from typing import NamedTuple
+from __future__ import annotations
 
-from rnnir.constructions.problem import Problem
-from rnnir.ir import Graph, InputError
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from rnnir.ir import InputError
+
+if TYPE_CHECKING:
+    from rnnir.constructions.problem import Problem
+    from rnnir.ir import Graph
 
 
 class Strategy(NamedTuple):
