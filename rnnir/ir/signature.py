@@ -1,11 +1,16 @@
 """What makes a graph a deep stack: the attributes that name its kind, and one block a layer."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from rnnir.ir.activations import ACTIVATIONS, ActivationFunction
 from rnnir.ir.errors import InputError, require_choice
-from rnnir.ir.graph import Graph
+
+if TYPE_CHECKING:
+    from rnnir.ir.graph import Graph
 
 CELLS = ("rnn", "lstm", "gru", "brnn")
 GATED_CELLS = ("lstm", "gru")

@@ -74,9 +74,7 @@ class MlpFitter:
         trained = "tanh" if task.activation == "sigmoid" else task.activation
         self._net = Shallow.empty(task.seen(time) * task.dx, task.dy, trained)
         self._bests: list[MlpFit] = []  # with no neurons, and after each doubling
-        self.tanh_suffices = (
-            False  # whether a tanh network was tried in its place, and met the goal
-        )
+        self.tanh_suffices = False  # whether a tanh network was tried too, and met the goal
 
     @property
     def neurons(self) -> int:
