@@ -108,7 +108,6 @@ def test_lettered_numerals_are_exact_and_limited():
         ("x\n-1\n-pi\n", "line 3"),
         ("x^2,1\nx^2,3\n", "repeats the power"),
         ("c\nabout -2\n3\n", "line 2"),
-        ('Fit\n""\n3\n4\n', "line 2 has an empty cell"),
         ('3\n4\n""\n', "line 3 has an empty cell"),
     ],
 )
@@ -121,6 +120,7 @@ def test_anything_else_is_refused_with_its_cause(save, contents, cause):
     ("contents", "order", "expected", "note"),
     [
         ("0\n4.0\n-1e-05\n", "lowest", [0, 4, F(-1, 10**5)], "line 1 .* pandas"),
+        ('Fit\n""\n3\n4\n', "lowest", [3, 4], "line 2 .* missing number"),
         ("3\n4.0\n-1.0\n2.0\n", "lowest", [3, 4, -1, 2], "line 1 .* count"),
         ("4,  // t^1\n2,  // t^3\n", "lowest", [4, 2], "powers 1, 3, .* 0 to 1"),
         ("float c[] = {\n4, /* x² */\n2, /* x⁴ */\n};", "lowest", [4, 2], "powers 2, 4"),
@@ -140,7 +140,7 @@ def test_anything_else_is_refused_with_its_cause(save, contents, cause):
 def test_a_hint_that_disagrees_with_the_reading_gets_a_note(save, contents, order, expected, note):
     source = read_source(save(contents), order=f"{order}-first")
     assert list(source.polynomials[0].coefficients) == expected
-    assert re.search(note, source.notes[0])
+    assert re.search(note, "\n".join(source.notes))
 
 
 def test_a_hint_that_the_order_follows_gets_no_note(save):

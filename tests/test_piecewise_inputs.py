@@ -195,6 +195,7 @@ def test_one_range_is_a_polynomial_with_a_domain(read_file):
         (COLD + HOT + "plus a logarithm\n", "line 8.*neither"),
         (COLD + HOT.replace("0.0E+00", "********"), "line 4.*but 2"),
         (COLD + HOT.replace("  0.0E+00\n", ""), "line 4: degree 2 needs 3 coefficients, but 2"),
+        (COLD.replace("range", "span") + HOT, "line 3.*no range"),
         (COLD + "1\n" + HOT, "line 1: degree 1 needs 2"),
         (COLD.replace(", 1", "") + HOT, "line 1: write a range"),
         (COLD.replace("-50", "50") + HOT, "line 1.*reversed"),

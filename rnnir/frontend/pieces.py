@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
-from typing import Any
+from typing import Any, cast
 
 from rnnir.frontend import limits
 from rnnir.frontend.domains import is_sequence, read_end
@@ -79,7 +79,7 @@ def joined(breakpoints: Sequence[Q], readings: Sequence[Reading]) -> Reading:
         raise InputError(
             f"the pieces must share one variable, but have {quoted(name)} and {quoted(others[0])}"
         )
-    pieces = [reading.polynomial for reading in readings]
+    pieces = [cast(Polynomial, reading.polynomial) for reading in readings]
     renamed = tuple(p.rename(dict.fromkeys(p.variables, name)) for p in pieces)
     whole = PiecewisePolynomial(tuple(breakpoints), renamed)
     notes = tuple(note for reading in readings for note in reading.notes)

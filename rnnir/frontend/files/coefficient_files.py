@@ -9,8 +9,8 @@ from rnnir.frontend import limits, lists
 from rnnir.frontend.files import labels
 from rnnir.frontend.files.coefficient_json import read_json
 from rnnir.frontend.files.hints import doubts
-from rnnir.frontend.files.lines import decode, without_comments
-from rnnir.frontend.files.printouts import read_printout
+from rnnir.frontend.files.lines import decode
+from rnnir.frontend.files.printouts import read_array, read_printout, without_comments
 from rnnir.frontend.files.tables import Row, Table
 from rnnir.frontend.files.thermocouples import has_ranges, read_ranges
 from rnnir.frontend.lists import Reading
@@ -29,22 +29,15 @@ def read_coefficient_file(path: PathLike, order: str, read: lists.Reader) -> Rea
             return read_json(text, order, read)
         if has_ranges(text):
             return read_ranges(text)
-        reading = _from_list_or_table(text, code, order, read)
+        if not (reading := read_array(text, code, order)):
+            try:
+                reading = _from_table(Table(text, labels.is_column_name, limits.MAX_TERMS), order)
+            except InputError as error:
+                reading = read_printout(code, error, read)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     notes = (f"{path} {doubt}" for doubt in doubts(text, reading.assumed_powers))
     return replace(reading, notes=(*notes, *reading.notes))
-
-
-def _from_list_or_table(text: str, code: str, order: str, read: lists.Reader) -> Reading:
-    if re.search(r"[\]})];?$", code.rstrip()) and (reading := lists.read_typed_list(code, order)):
-        if re.search(r"(?m)^ *#(?:if|el)", text[text.find("{") : text.rfind("}")]):
-            raise InputError("the array's entries depend on the preprocessor: keep one branch")
-        return reading
-    try:
-        return _from_table(Table(text, labels.is_column_name, limits.MAX_TERMS), order)
-    except InputError as error:
-        return read_printout(code, error, read)
 
 
 def _from_table(table: Table, order: str) -> Reading:

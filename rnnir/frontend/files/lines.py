@@ -12,7 +12,6 @@ _SAVE_AS_UTF8 = 'save it as UTF-8, which Excel calls "CSV UTF-8"'
 _COMMENT_LINE = re.compile(  # a spreadsheet may quote one, but a cell of numbers makes it data
     r'\s*(?:[#%!]|//|```|sep=.$|"(?:[#%!]|//) (?!.*"[,;\t]"?[-+.\d][-+.\deE]*(?:[",;\t]|$)))'
 )
-_C_COMMENT = re.compile(r"/\*(?:(?!/\*).)*?\*/|(?<=[,;{])//[^\n]*", re.DOTALL)
 # A spreadsheet's error, in any language, has no lower case: #DIV/0!, #ЗНАЧ!, #N/B, ########.
 _ERROR_CELL = r"#(?![-=*~_])[^\sa-z,;|]{2,}"
 _CELL_END = r"(?=\s*(?:$|[,;|\t])| +[-+.]?\d)"
@@ -46,12 +45,6 @@ def require_decoded(number: int, line: str) -> None:
 
 def uncommented(line: str) -> str:
     return "" if _COMMENT_LINE.match(line) else _without_trailing_comment(line)
-
-
-def without_comments(text: str) -> str:
-    """For a list or an expression, which may have C's comments too. Lines keep their numbers."""
-    code = _C_COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
-    return "\n".join(map(uncommented, code.split("\n")))
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:

@@ -100,7 +100,7 @@ class Table:
         below = dropwhile(lambda row: len(_trimmed(row.cells)) != self.columns.stop, rows[::-1])
         for row in islice(below, 1, None):
             if re.search(r"\b\d", row.text) or (len(self.columns) == 1 and not any(row.cells)):
-                raise _title_or_data(row)
+                raise _title_or_data(row) if any(row.cells) else _empty_cell(row)
 
     def name(self, column: int) -> str:
         return _UNIT.sub("", self.header.cells[column]).strip() if self.header else ""
@@ -222,8 +222,7 @@ class Table:
     def _skip_titles(self) -> Iterator[str]:
         """Notes on the rows passed over. One that may be damaged data is refused."""
         written = [row for row in self.titles if any(row.cells)]
-        is_missing = not written or self.titles[-1].text == _MISSING_VALUE
-        if self.titles and is_missing and self.columns.stop == 1 and not self.header:
+        if self.titles and not written and self.columns.stop == 1 and not self.header:
             raise _empty_cell(self.titles[-1])
         if self.header and len(self.columns) == 1 and len(written) < len(self.titles):
             raise _empty_cell(next(row for row in self.titles if not any(row.cells)))
@@ -240,6 +239,8 @@ class Table:
                 require_decoded(row.line, row.text)
                 raise _title_or_data(row)
             yield f"line {row.line:,} was read as {'units' if self.header else 'a title'}: {text}"
+        if self.titles and self.titles[-1].text == _MISSING_VALUE:
+            yield f"line {self.titles[-1].line:,} was skipped, but could be a missing number"
 
     def _is_units(self, row: Row) -> bool:
         cells = row.cells[self.columns.start : self.columns.stop]

@@ -46,6 +46,8 @@ def read_ranges(text: str) -> Reading:
     for number, line in above:
         if line.lower().startswith("range") and "," in line:
             raise InputError(f"line {number:,}: write a range as `range: LO, HI, DEGREE`")
+    if above and is_number_text(above[-1][1]):
+        raise InputError(f"line {above[-1][0]:,} has a coefficient, but no range stands above it")
     exponentials = [(number, line) for number, line in below if _EXPONENTIAL.match(line)]
     sections = _sections(lines[starts[0] : end] + exponentials)
     _require_whole(sections)
