@@ -13,7 +13,9 @@ from rnnir.support.array_types import Floats
 
 Function = Callable[[Floats], ArrayLike]
 
-_PROBES = 2_048
+_PROBES, _LONG_PROBES, _LONG = 2_048, 512, 64
+"""Each time takes a call on all the probes, so sequences past this length get fewer."""
+
 _SEGMENTS, _BISECTIONS = 256, 40
 
 
@@ -37,7 +39,7 @@ class SequenceTarget:
 
     def require_learnable(self, generator: np.random.Generator) -> None:
         """Refuse a function that is random, or that reads tokens which the cell never sees."""
-        unit = self.task.sample(generator, _PROBES)
+        unit = self.task.sample(generator, _PROBES if self.task.length <= _LONG else _LONG_PROBES)
         y = self(unit)
         noise = _noise(y)
         if np.abs(self(unit) - y).max() > noise:
