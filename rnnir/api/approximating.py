@@ -68,8 +68,7 @@ def approximate(
         warnings.warn(note, stacklevel=2)
     job = _Job(Fitter(Tabulation.survey(target, span)), tolerance, number, strategy, options)
     if strategy == SMALLEST:
-        with warnings.catch_warnings(action="ignore"):  # of networks that are then passed over
-            return _smallest(job)
+        return _smallest(job)
     return _in_pieces(job) if strategy == "fold" else _whole(job)
 
 
@@ -88,7 +87,8 @@ class _Job:
         if len(fits) > 1:
             source = as_piecewise(fits, target.variable)
         domain, dtype = {target.variable: interval}, self.number.name
-        net = compile(source, domain, strategy=self.strategy, dtype=dtype, **self.options)
+        with warnings.catch_warnings(action="ignore"):  # it may be passed over; net(x) warns anew
+            net = compile(source, domain, strategy=self.strategy, dtype=dtype, **self.options)
         graph = net.graph.with_attributes(
             function=target.name,
             fit_error=repr(max(fit.error for fit in fits)),

@@ -19,7 +19,8 @@ from rnnir.frontend.text.spelling import plain, quoted
 from rnnir.ir import InputError, Interval, Q
 from rnnir.ir.rational import show
 
-_RANGE = re.compile(r"(?im)^[ \t]*range[ \t]*:([^,\n]*\d[^,\n]*),([^,\n]+),[ \t]*(\d{1,9})[ \t]*$")
+_END = r"([^,\n\d]{0,99}\d[^,\n]{0,99}),"
+_RANGE = re.compile(rf"(?im)^[ \t]*range[ \t]*:{_END}{_END}[ \t]*(\d{{1,9}})[ \t]*$")
 _FIELD = re.compile(r"(?:name|type|\w+ units)\s*:", re.IGNORECASE)
 _INVERSE = re.compile("inverse", re.IGNORECASE)
 _EXPONENTIAL = re.compile("exponential", re.IGNORECASE)
