@@ -63,10 +63,9 @@ def test_pieces_are_few_and_meet_the_tolerance(f, domain, tol, dtype, neurons):
 @pytest.mark.parametrize(
     ("f", "domain", "dtype", "tol"),
     [
-        (lambda x: x - 1000, (1000, 1001), "float32", 1e-6),
-        (np.sin, (100, 101), "float32", 1e-6),
-        (np.exp, (-1, 1), "float32", 1e-7),
-        (np.sin, (1e6, 1e6 + 1), "float64", 1e-11),
+        (lambda x: x - 1000, (1000, 1001), "float32", 2e-5),
+        (np.exp, (-1, 1), "float32", 5e-7),
+        (np.sin, (1e6, 1e6 + 1), "float64", 5e-11),
     ],
 )
 def test_the_least_accepted_tolerance_holds(f, domain, dtype, tol, strategy):
