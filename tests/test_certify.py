@@ -4,6 +4,8 @@ import json
 import math
 import random
 import threading
+import time
+from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
 
@@ -14,7 +16,9 @@ from support import horner, random_chebyshev
 
 import rnnir
 from rnnir import certify
+from rnnir.backends.run.stepping import SteppingEngine
 from rnnir.check import search
+from rnnir.check.workers import Workers
 from rnnir.cli import main
 from rnnir.ir.number_types import FLOAT64
 from rnnir.support import progress
@@ -181,6 +185,34 @@ def test_pieces_are_checked_one_by_one(exhaustive):
     assert (result.verdict, result.x) == ("refuted", 1)
 
 
+@pytest.mark.parametrize(
+    ("cut", "domain", "x"), [(0.5, (0, 0.5), 0.5), ("0.7", (0.7, 1), 0.7)], ids=["last", "first"]
+)
+def test_the_domain_moves_no_breakpoint_of_the_target(cut, domain, x):
+    """Only the one number x is in the other piece. The float 0.7 is a little less than 7/10."""
+    leap = rnnir.Piecewise([0, cut, 1], ["0", "1e-13"])
+    net = rnnir.from_weights(*NOTHING, [0 if domain[0] == 0 else 1e-13])
+    result = certify(net, 1e-20, target=leap, steps=0, domain=domain)
+    assert (result.verdict, result.x) == ("refuted", x)
+
+
+def test_pieces_reach_an_end_that_is_their_own_as_a_float():
+    pieces = rnnir.Piecewise([0, "0.05", "0.1"], ["x", "x + 1e-9"])
+    assert certify(magnitude(), 1e-6, target=pieces, steps=0, domain=(0, 0.1))
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_a_certificate_names_no_number_that_it_leaves_out(dtype):
+    result = certify(magnitude(dtype), 1e-3, target="x", steps=0, domain=(0, "0.1"))
+    last = float(np.nextafter(np.array(0.1, dtype), 0))
+    assert result.domain == (0, last) and f"every x in [0, {last}]" in str(result)
+
+
+def test_constant_targets_of_several_outputs_are_not_coefficients():
+    net = rnnir.from_weights(*NOTHING[:3], np.zeros((2, 0)), [0, 1], (-1, 1))
+    assert certify(net, 1e-9, target=["0", "1"], steps=0)
+
+
 def test_a_piecewise_network_is_refuted_at_a_piece_that_differs():
     net = rnnir.compile(rnnir.Piecewise([-1, 0, 2], ["-x", "x^2"]))
     result = certify(net, 1e-6, target=rnnir.Piecewise([-1, 0, 2], ["-x", "x^2 + x/10000"]))
@@ -221,6 +253,29 @@ def test_an_exhaustive_run_refutes_an_output_that_is_not_finite():
 def test_an_exhaustive_run_that_is_cut_short_proves_nothing():
     result = certify(CUBE, 1e-3, dtype="float32", exhaustive=True, seconds=0.2)
     assert (result.verdict, result.bound) == ("undecided", math.inf)
+
+
+@pytest.mark.parametrize("interrupt", [False, True])
+def test_an_exhaustive_run_stops_within_a_block(interrupt, monkeypatch):
+    steps, taken, final, lazy = 10**6, [], SteppingEngine.final, Workers.map
+
+    def counting(*arguments):
+        for done in final(*arguments):
+            taken.append(done)
+            yield done
+
+    def interrupted(self, job, items):
+        self._pool.submit(job, next(iter(items)))
+        while not taken:
+            time.sleep(0.001)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(SteppingEngine, "final", counting)
+    monkeypatch.setattr(Workers, "map", interrupted if interrupt else lazy)
+    options = {"exhaustive": True, "backend": "csr", "seconds": None if interrupt else 0.1}
+    with pytest.raises(KeyboardInterrupt) if interrupt else nullcontext():
+        assert "ran out" in certify(CUBE, 1e-3, steps=steps, dtype="float32", **options).reason
+    assert len(taken) < steps
 
 
 def test_the_boxes_in_memory_stay_few_however_many_are_bounded(monkeypatch):
@@ -281,6 +336,7 @@ def test_bad_input_is_refused(net, options, message):
         ("p.rnnir --tol 1e-6 --dtype float32", 3, "undecided"),
         (f"p.npz --tol 1e-5 --domain -1 1 --steps {STEPS} --target x^3", 0, "proved"),
         ("p.rnnir --tol 1e-5 --target 1,0,0,0 --order highest-first", 0, "proved"),
+        ("x --tol 1e-5 --target 0 --target 1", 2, "one target for each output"),
         ("p.npz --tol 1e-5 --steps 3 --target x^3", 2, "no domain"),
         ("x^2 --tol 1e-5 --dtype float32 --domain 1 1.001 --exhaustive", 0, "8,389 numbers"),
     ],

@@ -116,6 +116,26 @@ def test_the_real_backends_stay_in_the_enclosure(backend, number):
     assert closeness(claim, boxes, lambda x, _: [Q(float(net(x, backend=backend)))]).max() <= 1
 
 
+@NUMBERS
+def test_shared_sums_of_the_native_backend_stay_in_the_enclosure(number):
+    generator, ratios = random.Random(6), []
+    for _ in range(6):
+        arrays = random_arrays(generator, [1])
+        twin = generator.choice([1, -1]) * 2.0 ** generator.randrange(-4, 5)
+        arrays["A_h"] = np.kron([[1, twin], [2, 2 * twin]], arrays["A_h"])
+        arrays["A_o"] = np.kron([[1, twin]], arrays["A_o"])
+        arrays["A_x"] = np.kron([[1], [2]], arrays["A_x"])
+        arrays["b_h"] = np.kron([1, 0.3], arrays["b_h"])
+        claim = claim_of(arrays, number, 2)
+        net = rnnir.from_weights(**claim.arrays)
+
+        def run(x, _, net=net):
+            return map(Q, net(x, 2, backend="native").tolist())
+
+        ratios += [*closeness(claim, random_boxes(claim, 32, generator), run)]
+    assert 0.5 < max(ratios) <= 1
+
+
 def test_the_native_backend_scales_shared_sums_no_further_than_the_model_allows():
     assert 2**OCTAVES <= HEADROOM
 
@@ -128,6 +148,13 @@ def one_row(values, weights, bias=0.0):
 
 
 U = 2.0**-24
+
+
+@pytest.mark.parametrize("octaves", [1, 32, 64])
+def test_a_weight_that_may_share_the_product_of_a_subnormal_one_may_be_lost_with_it(octaves):
+    """w·(a + 2^k·b) is 0 on a CPU that reads w as 0, although 2^k·w is a normal number."""
+    claim = claim_of(one_row([0, 2**60], [2**-127, 2 ** (octaves - 127)]), FLOAT32, 0)
+    assert closeness(claim, np.zeros((1, 2)), lambda *_: [Q(0)], [PLAIN]).max() <= 1
 
 
 @pytest.mark.parametrize(
@@ -163,7 +190,7 @@ def test_a_neuron_is_exact_only_if_every_order_gives_one_value(values, weights):
 @pytest.mark.parametrize("degree", [0, 1, 2, 7, 40])
 def test_the_polynomial_stays_in_its_enclosure(degree, domain):
     (p,) = read_source(np.polynomial.Chebyshev(random_chebyshev(degree).coef, domain)).polynomials
-    expansion, generator = Expansion(p, *domain), np.random.default_rng(4)
+    expansion, generator = Expansion(p, *domain, lambda: None), np.random.default_rng(4)
     first = np.array([*domain, *generator.uniform(*domain, 30)])
     widths = (domain[1] - first) * 10 ** -generator.uniform(0, 16, len(first))
     boxes = np.stack([first, np.minimum(first + widths, domain[1])], axis=1)

@@ -3,6 +3,8 @@
 import math
 import sys
 import warnings
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from numpy.typing import DTypeLike
@@ -76,9 +78,12 @@ def certify(
     if not exhaustive:
         return search(claim, limit, cores, progress.task)
     simulator = floats.simulator
-    return exhaust(
-        claim, lambda x: simulator.final(x, last, engine, 1), engine, limit, cores, progress.task
-    )
+
+    def run(x: Any, require_time: Callable[[], None]) -> Any:
+        with progress.shown_by(lambda *_: nullcontext(lambda _: require_time())):
+            return simulator.final(x, last, engine, 1)
+
+    return exhaust(claim, run, engine, limit, cores, progress.task)
 
 
 def _require_certifiable(net: object) -> None:
@@ -96,18 +101,22 @@ def _require_certifiable(net: object) -> None:
 
 
 def _targets(net: Network, source: Any, interval: Interval, order: str) -> tuple[Target, ...]:
+    outputs = len(net.graph.outputs)
     if source is None:
         targets = measure.targets_of(net.graph)
         if targets is None:
             raise InputError("this network names no polynomial: give the target to certify against")
     else:
-        read = read_source(source, interval, order)
-        for note in read.notes:
+        is_list = outputs > 1 and isinstance(source, list | tuple)  # so ["0", "1"] is not 0 + 1·x
+        # Reading on the domain would cut pieces, and move a breakpoint that lies at its end.
+        read = [read_source(entry, None, order) for entry in (source if is_list else [source])]
+        for note in (note for entry in read for note in entry.notes):
             warnings.warn(note, stacklevel=3)
-        targets = list(read.polynomials)
-    if len(targets) != (outputs := len(net.graph.outputs)):
+        targets = [target for entry in read for target in entry.polynomials]
+    if len(targets) != outputs:
         raise InputError(f"give one target for each output: {outputs}, not {len(targets)}")
-    for target in targets:
-        if isinstance(target, PiecewisePolynomial) and not target.domain.covers(interval):
-            raise InputError(f"the target's pieces span {target.domain}, not all of {interval}")
+    lo, hi = interval.floats  # the text 0.1 and the float 0.1 are one end
+    for span in (target.domain for target in targets if isinstance(target, PiecewisePolynomial)):
+        if lo < span.floats[0] or span.floats[1] < hi:
+            raise InputError(f"the target's pieces span {span}, not all of {interval}")
     return tuple(targets)

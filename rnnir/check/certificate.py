@@ -28,6 +28,7 @@ class Certificate:
     bound: what was proved for the whole domain, whatever the verdict; ∞ if nothing was.
     x, output, error: when refuted, that output errs by at least `error` at x.
     reason: the verdict in words, and why an undecided search stopped.
+    domain: the first and the last number of the type that the verdict is about.
     backend: the only one that the verdict holds for, or None for any order of summation.
     checked: how many boxes were bounded, or how many numbers were run.
     """
@@ -59,7 +60,8 @@ class Certificate:
         """`ending` is None for a proof, and for an undecided claim it says why the work stopped."""
         run = f"on the {backend} backend" if backend else "in any order of summation"
         when, tol = f"at step {claim.steps:,} in {claim.number}, {run}", show(claim.tol)
-        holds = f"the error is at most {rounded(bound)} for every x in {claim.domain}, {when}"
+        ends = ", ".join(repr(end).removesuffix(".0") for end in claim.ends)
+        holds = f"the error is at most {rounded(bound)} for every x in [{ends}], {when}"
         verdict: Verdict
         x = output = error = None
         if isinstance(ending, Refutation):
@@ -75,7 +77,7 @@ class Certificate:
             verdict, reason = "undecided", f"{tol} is not reached, as {ending}. {known}"
             if claim.number == FLOAT32 and not backend:
                 reason += ". An exhaustive run can settle it for one backend"
-        facts = to_float(claim.tol), claim.steps, claim.number.name, claim.domain.floats
+        facts = to_float(claim.tol), claim.steps, claim.number.name, claim.ends
         return cls(verdict, bound, x, output, error, reason, *facts, backend, checked, seconds)
 
     def to_dict(self) -> dict[str, Any]:

@@ -38,7 +38,7 @@ class Claim:
         first, last = self._at_least(self.domain.lo), -self._at_least(-self.domain.hi)
         if first > last:
             raise InputError(f"the domain {self.domain} holds no {self.number} number")
-        return first, last
+        return first + 0.0, last + 0.0  # -0 is 0
 
     @cached_property
     def segments(self) -> Reals:
@@ -58,11 +58,10 @@ class Claim:
         return np.searchsorted(self.segments[:, 0], x, side="right") - 1
 
     def prepare(self, require_time: Callable[[], None]) -> None:
-        """This takes long for many pieces of high degree."""
+        """This takes long for many pieces, or a high degree."""
         for first, last in self.segments.tolist():
-            require_time()
             pieces = (_piece_at(target, Q(first)) for target in self.targets)
-            self.expansions.append([Expansion(piece, first, last) for piece in pieces])
+            self.expansions.append([Expansion(p, first, last, require_time) for p in pieces])
 
     def exact_value(self, output: int, x: float) -> Q:
         piece = _piece_at(self.targets[output], Q(x))

@@ -16,8 +16,11 @@ from rnnir.check.workers import TURN, Progress, Workers
 from rnnir.ir import Q
 from rnnir.ir.rational import float_above
 
-Run = Callable[[NDArray[np.float32]], NDArray[Any]]
-"""From pulses of shape (count, 1) to the outputs at the claim's step. Threads share it."""
+Run = Callable[[NDArray[np.float32], Callable[[], None]], NDArray[Any]]
+"""From pulses of shape (count, 1) to the outputs at the claim's step. Threads share it.
+
+It calls its second argument now and then, which raises once the work should stop.
+"""
 
 FIRST_BLOCK, LARGEST_BLOCK = 64, 2**15
 
@@ -81,7 +84,7 @@ class _Trial:
 
     def _bounded(self, x: Reals) -> tuple[Reals, Reals, Reals]:
         """x, the outputs, and a bound on each one's error."""
-        y = self.run(x.astype(np.float32)[:, None]).astype(float)
+        y = self.run(x.astype(np.float32)[:, None], self.workers.require_time).astype(float)
         bounds, segments = np.empty_like(y), self.claim.segment_of(x)
         for segment in np.flatnonzero(np.bincount(segments)).tolist():
             here = segments == segment

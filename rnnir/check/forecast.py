@@ -21,7 +21,7 @@ WASTE = 2
 """A search bounds about this many boxes for each that an ideal cover has."""
 
 
-class Forecast:
+class SweepForecast:
     def __init__(self, bounder: Bounder, effort: Effort) -> None:
         claim, start = bounder.claim, bounder.workers.elapsed
         first, last = claim.ends

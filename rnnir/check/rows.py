@@ -61,7 +61,9 @@ def rows_of(arrays: Mapping[str, Any], number: NumberType) -> Rows:
 
     terms = records(len(weight), TERM)
     terms["weight"], terms["source"] = weight, matrix.indices[order]
-    faint = size < max(normal, FLOOR)  # a subnormal weight may be read as 0
+    # A subnormal weight may be read as 0, and so may all that share its product, scaled twice.
+    sharing = HEADROOM**2 if (size < normal).any() else 1
+    faint = size < max(normal * sharing, FLOOR)
     significand, exponent = np.frexp(size)
     digits = np.ldexp(significand, 53).astype(np.int64)
     terms["most"], terms["least"] = np.maximum(size, FLOOR), np.where(faint, 0, size)

@@ -14,7 +14,7 @@ from rnnir.check.boxes import MOST_PIECES, PLAIN, Bounder, cut, midpoints, point
 from rnnir.check.certificate import Certificate, Refutation, duration, rounded
 from rnnir.check.claim import Claim
 from rnnir.check.enclosure import ENTRY
-from rnnir.check.forecast import EFFORTS, Forecast, relative_cost
+from rnnir.check.forecast import EFFORTS, SweepForecast, relative_cost
 from rnnir.check.rows import MAX_SOURCES
 from rnnir.check.taylor import Reals
 from rnnir.check.vectors import LANES
@@ -57,7 +57,7 @@ class _Search:
         self.bounder, self.progress = bounder, progress
         self.claim, self.workers = bounder.claim, bounder.workers
         self.bound = math.inf
-        self.forecasts: list[Forecast] = []
+        self.forecasts: list[SweepForecast] = []
         pieces = -(-FIRST_BOXES // len(self.claim.segments))
         self.roots = cut(self.claim, self.claim.segments, np.full(len(self.claim.segments), pieces))
 
@@ -66,7 +66,7 @@ class _Search:
         tol, allowance = self.claim.allowed, TURN
         self.claim.prepare(self.workers.require_time)
         self.bounder.bounds(points(np.unique(self.roots)), PLAIN)
-        self.forecasts.append(Forecast(self.bounder, PLAIN))
+        self.forecasts.append(SweepForecast(self.bounder, PLAIN))
         while self.bound > tol:
             self._survey(allowance)
             needed, remaining = self._seconds(tol), self.workers.remaining
@@ -95,7 +95,7 @@ class _Search:
             factor = relative_cost(effort, self.bounder.rows.neurons, self.claim.steps)
             is_new = all(forecast.effort != effort for forecast in self.forecasts)
             if is_new and factor * self.forecasts[0].took < min(allowance, ahead / GROWTH):
-                self.forecasts.append(Forecast(self.bounder, effort))
+                self.forecasts.append(SweepForecast(self.bounder, effort))
 
     def _seconds(self, goals: ArrayLike) -> Reals:
         return np.asarray(np.min([forecast.seconds(goals) for forecast in self.forecasts], axis=0))
@@ -135,7 +135,7 @@ class _Search:
         self.bound = min(self.bound, worst)
         forecast.seconds_a_box = (self.workers.elapsed - start) / (self.bounder.boxes - before)
 
-    def _probe(self, forecast: Forecast, boxes: Reals, bounds: Reals) -> None:
+    def _probe(self, forecast: SweepForecast, boxes: Reals, bounds: Reals) -> None:
         """Bound the worst boxes' midpoints alone, which may refute or show the method's limit."""
         x, single = midpoints(self.claim, boxes[-LANES:]), boxes[:, 0] == boxes[:, 1]
         found = np.concatenate([self.bounder.bounds(points(x), forecast.effort), bounds[single]])

@@ -1,5 +1,7 @@
 """Enclose a polynomial on boxes, by Taylor's formula with coefficients from Chebyshev series."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,16 +22,21 @@ MAPPING = 8 * EPSILON
 class Expansion:
     """p(x) = P(v) for x from `first` to `last`, where |v| ≤ 1. Series k is that of P^(k)/k!."""
 
-    def __init__(self, polynomial: Polynomial, first: float, last: float) -> None:
+    def __init__(
+        self, polynomial: Polynomial, first: float, last: float, require_time: Callable[[], None]
+    ) -> None:
         self._centre = first / 2 + last / 2
         reach = max(Q(last) - Q(self._centre), Q(self._centre) - Q(first))
         self._radius = float_above(reach) or 1.0
         on_unit = substitute_affine(polynomial.dense(), Q(self._radius), Q(self._centre))
-        series = [to_chebyshev(on_unit)]
-        for k in range(1, ORDER + 1):
-            series.append([c / k for c in _derivative(series[-1])])
-        self._series = np.array([[to_float(c) for c in row] for row in series]).T[:, :, None]
-        self._peaks = np.array([[float_above(magnitude_sum(row))] for row in series])
+        require_time()
+        series, rounded, peaks = to_chebyshev(on_unit), [], []
+        for k in range(ORDER + 1):
+            require_time()
+            series = [c / k for c in _derivative(series)] if k else series
+            rounded.append([to_float(c) for c in series])
+            peaks.append([float_above(magnitude_sum(series))])
+        self._series, self._peaks = np.array(rounded).T[:, :, None], np.array(peaks)
 
     def at(self, x: Reals) -> tuple[Reals, Reals]:
         """p(x), and a bound on its error."""

@@ -46,7 +46,8 @@ class Workers:
         return self._seconds - self.elapsed
 
     def require_time(self) -> None:
-        if self.remaining <= 0:
+        """A job may call this too, to end once nobody waits for it."""
+        if self.remaining <= 0 or self.signal["stop"][0]:
             raise TimeoutError
 
     def map(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

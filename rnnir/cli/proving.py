@@ -42,6 +42,8 @@ def certify(
         options = replace(options, domain=None, order=None if target else options.order)
     net = options.network(source)
     targets = [text_or_file(text) for text in target or ()]
+    if len(targets) > (outputs := len(net.graph.outputs)):  # or numbers would be coefficients
+        raise rnnir.InputError(f"give one target for each output: {outputs}, not {len(targets)}")
     bars = terminal.ProgressBars()
 
     def display(description: str, total: int | None) -> AbstractContextManager[progress.Advance]:
