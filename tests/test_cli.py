@@ -177,7 +177,7 @@ def test_a_terminal_that_lacks_a_character():
 def test_help_imports_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "rnnir", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.split("|")[-1].strip().split(".")[0] for line in result.stderr.splitlines()}
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {
         "numpy",
@@ -187,6 +187,7 @@ def test_help_imports_no_heavy_library():
         "matplotlib",
         "mpmath",
         "torch",
+        "rnnir.ir.graph",
     }
 
 

@@ -9,7 +9,7 @@ import pytest
 import rnnir
 from rnnir.constructions import fold
 from rnnir.fitting.splitting import Splitter
-from rnnir.fitting.tabulation import Span, Tabulation
+from rnnir.fitting.tabulation import FloatSpan, Tabulation
 from rnnir.frontend import read_interval
 from rnnir.frontend.targets import read_target
 from rnnir.ir.number_types import FLOAT64
@@ -89,7 +89,7 @@ def test_a_cusp_between_the_samples_is_followed_to_its_tip():
 
 
 def test_no_other_degree_gives_fewer_neurons():
-    span = Span(read_interval((-6, 6)))
+    span = FloatSpan(read_interval((-6, 6)))
     splitter = Splitter(Tabulation.survey(read_target("tanh(x)", (), None), span), FLOAT64, 1e-50)
     sizes = []
     for degree in range(5, 15):

@@ -34,22 +34,22 @@ MOST_ROUTED_ARROWS = 400
 _FONT = "Helvetica,Arial,sans-serif"
 
 
-class Line(NamedTuple):
+class Pen(NamedTuple):
     color: str
     style: str = "solid"
     penwidth: str = "0.8"
     weight: str = "1"
 
 
-LINES: dict[Flow, Line] = {
-    "signal": Line(INK, penwidth="1.5", weight="100"),
-    "shortcut": Line(FAINT),
-    "timing": Line(NEGATIVE, "dashed"),
-    "reset": Line(RESET, "dotted", "1.5"),
-    "positive": Line(POSITIVE),
-    "negative": Line(NEGATIVE, "dashed"),
-    "bundle": Line(INK),
-    "removed": Line(PALE),
+PENS: dict[Flow, Pen] = {
+    "signal": Pen(INK, penwidth="1.5", weight="100"),
+    "shortcut": Pen(FAINT),
+    "timing": Pen(NEGATIVE, "dashed"),
+    "reset": Pen(RESET, "dotted", "1.5"),
+    "positive": Pen(POSITIVE),
+    "negative": Pen(NEGATIVE, "dashed"),
+    "bundle": Pen(INK),
+    "removed": Pen(PALE),
 }
 _SAMPLES = {"solid": "——", "dashed": "- - -", "dotted": "·····"}
 _DELAY_HEADS = {1: ("empty", "▷"), -1: ("odot", "○")}
@@ -158,7 +158,7 @@ def _fill(shape: Shape, diagram: Diagram) -> str:
 
 
 def _arrow(arrow: Arrow, crowded: bool) -> Attributes:
-    style = LINES[arrow.flow]._asdict()
+    style = PENS[arrow.flow]._asdict()
     if arrow.label:
         style["fontcolor"] = style["color"]
     if crowded:
@@ -179,7 +179,7 @@ def _legend(diagram: Diagram) -> str:
     legend = diagram.legend
     swatch = '<td bgcolor="{}" width="20" height="11" fixedsize="true"></td>'
     kinds = [(swatch.format(diagram.colours[k]), name.text) for k, name in legend.kinds.items()]
-    lines = [(_sample(LINES[flow]), MEANINGS[flow]) for flow in legend.flows]
+    lines = [(_sample(PENS[flow]), MEANINGS[flow]) for flow in legend.flows]
     lines += [(f"<td>{_DELAY_HEADS[delay][1]}</td>", DELAYS[delay]) for delay in legend.delays]
     rows = []
     for group in (kinds, lines):
@@ -190,7 +190,7 @@ def _legend(diagram: Diagram) -> str:
     return f"<{_table(f'<td>{part}</td>' for part in parts)}>" if parts else ""
 
 
-def _sample(line: Line) -> str:
+def _sample(line: Pen) -> str:
     return f'<td><font color="{line.color}"><b>{_SAMPLES[line.style]}</b></font></td>'
 
 
@@ -214,7 +214,8 @@ def _text(text: str) -> str:
 
 def _plain(text: str) -> str:
     """For a quoted label, where Graphviz would expand backslashes and HTML entities."""
-    return str(graphviz.escape(_printable(text).replace("&", "&amp;")))
+    marked: str = graphviz.escape(_printable(text).replace("&", "&amp;"))
+    return marked  # of a subclass, which keeps "<...>" from being taken for HTML
 
 
 def _printable(text: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from rnnir.backends.diagram import palette
 from rnnir.backends.diagram.cards import FONT_SIZES, Card, Frame, Words, words
-from rnnir.backends.diagram.dot import LINES, MOST_ROUTED_ARROWS
+from rnnir.backends.diagram.dot import MOST_ROUTED_ARROWS, PENS
 from rnnir.backends.diagram.placement import Curve, Placement, place, weight_of
 from rnnir.backends.diagram.shapes import DELAYS, MEANINGS, Arrow, Box, Caption, Diagram
 from rnnir.ir import InputError
@@ -75,7 +75,7 @@ _STYLES: dict[str, str] = {
             f"rnnir/arrow, color=rnnir-{_COLOUR_NAMES[line.color]}, "
             f"line width={0.7 * float(line.penwidth):.2f}pt{_DASHES[line.style]}"
         )
-        for flow, line in LINES.items()
+        for flow, line in PENS.items()
     },
 }
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 from rnnir.ir import PassRecord
-from rnnir.support.text_tables import Grid, Tabular
+from rnnir.support.text_tables import Sheet, Tabular
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,14 @@ class Audit(Tabular):
         }
 
     @abstractmethod
-    def _sizes(self) -> Sequence[str | Grid]:
+    def _sizes(self) -> Sequence[str | Sheet]:
         """The lines and tables that come before the bounds."""
 
     def remarks(self) -> list[str]:
         """The sentences that come after the bounds."""
         return [self.note] if self.note else []
 
-    def sections(self) -> list[str | Grid]:
+    def sections(self) -> list[str | Sheet]:
         rows = [(bound.name, bound.limit, bound.size, bound.verdict) for bound in self.bounds]
-        bounds = [Grid(["bound", "limit", self.measure, ""], rows)] if rows else []
+        bounds = [Sheet(["bound", "limit", self.measure, ""], rows)] if rows else []
         return [*self._sizes(), *bounds, *self.remarks()]

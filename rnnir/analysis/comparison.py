@@ -6,7 +6,7 @@ from typing import Any
 
 from rnnir.analysis import describing
 from rnnir.analysis.precision import FEWEST_DIGITS, Lowered, error_bound
-from rnnir.support.text_tables import Grid, Tabular
+from rnnir.support.text_tables import Sheet, Tabular
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Comparison(Tabular):
     dtype: str
     strategies: Sequence[StrategyFigures]
 
-    def sections(self) -> list[str | Grid]:
+    def sections(self) -> list[str | Sheet]:
         headings = ["strategy", "neurons", "non-zeros", "steps", "error bound", "rounding floor"]
         rows = [entry.cells() for entry in self.strategies]
         bounds = {"lower bound": self.lower_bound, "the paper's 80N+11": self.upper_bound}
@@ -63,7 +63,7 @@ class Comparison(Tabular):
         )
         noted = ((entry.strategy, entry.note) for entry in self.strategies if entry.note)
         notes = [f"{name}: {note.removeprefix(f'the {name} strategy ')}" for name, note in noted]
-        return [Grid(headings, rows), legend, *notes]
+        return [Sheet(headings, rows), legend, *notes]
 
     def to_dict(self) -> dict[str, Any]:
         entries = [entry.to_dict() for entry in self.strategies]

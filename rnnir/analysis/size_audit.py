@@ -15,7 +15,7 @@ from rnnir.analysis.trial import try_contract
 from rnnir.constructions.paper.powers import levels_for
 from rnnir.ir import Graph, InputError, PassRecord, Polynomial
 from rnnir.support import progress
-from rnnir.support.text_tables import Grid, Tabular
+from rnnir.support.text_tables import Sheet, Tabular
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class SizeAudit(Audit):
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"size_before_passes": self.size_before_passes}
 
-    def _sizes(self) -> list[str | Grid]:
+    def _sizes(self) -> list[str | Sheet]:
         facts = [f"{self.strategy} strategy"] if self.strategy else []
         facts += [] if self.degree is None else [f"degree N = {self.degree}, L = {self.levels}"]
         facts += [f"{self.hidden_size} neurons", f"{self.nonzeros} non-zeros"]
@@ -59,8 +59,8 @@ class SizeAudit(Audit):
         sizes += [(p.name, p.after, f"{p.after - p.before:+}") for p in self.passes]
         return [
             ", ".join(facts),
-            Grid(["pass", "neurons", "change"], sizes),
-            Grid(["kind", "neurons"], self.neurons_by_kind.items()),
+            Sheet(["pass", "neurons", "change"], sizes),
+            Sheet(["kind", "neurons"], self.neurons_by_kind.items()),
         ]
 
     def remarks(self) -> list[str]:
@@ -96,7 +96,7 @@ class SizeAudit(Audit):
 class Sweep(Tabular, list[SizeAudit]):
     """A list of audits, which shows as one table."""
 
-    def sections(self) -> list[str | Grid]:
+    def sections(self) -> list[str | Sheet]:
         def row(entry: SizeAudit) -> list[object]:
             limits = [str(bound.limit) for bound in entry.bounds] or ["", ""]
             verdict = "do not apply" if not entry.bounds else "hold" if entry.holds else "BROKEN"
@@ -104,7 +104,7 @@ class Sweep(Tabular, list[SizeAudit]):
             return [entry.degree, entry.levels, *sizes, *limits, verdict]
 
         sizes = ["as built", "neurons", "non-zeros", "lower bound"]
-        return [Grid(["N", "L", *sizes, "40*2^L", "80N+11", "bounds"], [*map(row, self)])]
+        return [Sheet(["N", "L", *sizes, "40*2^L", "80N+11", "bounds"], [*map(row, self)])]
 
 
 def lower_bound(degree: int) -> int:

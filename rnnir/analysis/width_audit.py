@@ -7,7 +7,7 @@ from rnnir.analysis.audit import Audit, Bound
 from rnnir.analysis.describing import recorded
 from rnnir.ir import Graph, PassRecord
 from rnnir.ir.signature import signature_of, stack_width
-from rnnir.support.text_tables import Grid
+from rnnir.support.text_tables import Sheet
 
 _GATED = {"lstm": "Corollary 16", "gru": "Corollary 17"}
 
@@ -29,7 +29,7 @@ class WidthAudit(Audit):
     sampled_error: float | None
     layers_by_kind: dict[str, int]
 
-    def _sizes(self) -> list[str | Grid]:
+    def _sizes(self) -> list[str | Sheet]:
         method = f" by {self.method}" if self.method else ""
         lines = [
             f"{self.activation} {self.cell.upper()}{method}, {self.output} output, "
@@ -39,10 +39,10 @@ class WidthAudit(Audit):
         if self.sampled_error is not None:
             norm = "sup" if self.norm == "sup" else f"L^{self.norm}"
             lines.append(f"sampled {norm} error {self.sampled_error:.3g}")
-        parts: list[str | Grid] = ["\n".join(lines)]
+        parts: list[str | Sheet] = ["\n".join(lines)]
         if sizes := [(p.name, p.before, p.after) for p in self.passes]:
-            parts.append(Grid(["pass", "neurons before", "after"], sizes))
-        return [*parts, Grid(["kind", "layers"], list(self.layers_by_kind.items()))]
+            parts.append(Sheet(["pass", "neurons before", "after"], sizes))
+        return [*parts, Sheet(["kind", "layers"], list(self.layers_by_kind.items()))]
 
 
 def audit_width(graph: Graph, passes: tuple[PassRecord, ...]) -> WidthAudit:

@@ -16,7 +16,7 @@ from rnnir.constructions import fold, serial
 from rnnir.constructions.strategies import SMALLEST, STRATEGIES
 from rnnir.fitting.chebyshev import Fitter, is_at_rounding_level
 from rnnir.fitting.splitting import Impasse, Splitter, as_piecewise
-from rnnir.fitting.tabulation import Fit, Span, Tabulation
+from rnnir.fitting.tabulation import Fit, FloatSpan, Tabulation
 from rnnir.frontend import read_interval, read_number
 from rnnir.frontend.domains import read_named_intervals
 from rnnir.frontend.limits import MAX_FIT_DEGREE, MAX_FIT_PIECES
@@ -62,7 +62,7 @@ def approximate(
     if not 0 < tolerance < np.inf:
         raise InputError(f"the tolerance must be a positive float64, not {show(read_number(tol))}")
     declared, interval = _read_domain(domain)
-    span = Span(interval)
+    span = FloatSpan(interval)
     target = read_target(f, declared, probe=span.from_unit(np.array([-0.7, 0.1, 0.6])))
     for note in target.notes:
         warnings.warn(note, stacklevel=2)

@@ -32,19 +32,19 @@ def exhaust(
     count, done, bound = last - first + 1, 0, math.inf
     ending: Refutation | str | None = None
     with Workers(cores, seconds) as workers:
-        trial = _Trial(claim, run, workers)
+        sweep = _Sweep(claim, run, workers)
         try:
             claim.prepare(workers.require_time)
-            size, each = trial.pilot(first, last)
+            size, each = sweep.pilot(first, last)
             starts = range(first, last + 1, size)
             blocks = (_numbers(np.arange(at, min(at + size, last + 1))) for at in starts)
             numbers = f"{count:,} numbers on the {backend} backend"
             with progress(f"running {numbers}, about {duration(count * each)}", count) as advance:
                 while batch := list(islice(blocks, cores)):
-                    trial.check(batch)
+                    sweep.check(batch)
                     advance(taken := sum(map(len, batch)))
                     done += taken
-            bound = trial.worst
+            bound = sweep.worst
         except Refutation as refutation:
             ending = refutation
         except TimeoutError:
@@ -52,7 +52,7 @@ def exhaust(
         return Certificate.of(claim, ending, bound, backend, done, workers.elapsed)
 
 
-class _Trial:
+class _Sweep:
     def __init__(self, claim: Claim, run: Run, workers: Workers) -> None:
         self.claim, self.run, self.workers = claim, run, workers
         self.worst = 0.0

@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import rnnir
 from rnnir.cli import terminal
 from rnnir.cli.flags import Net, option, output_option
 from rnnir.cli.options import CompileOptions, is_saved, with_compile_options
-from rnnir.ir import Graph
+
+if TYPE_CHECKING:
+    from rnnir.ir import Graph
 
 
 @with_compile_options
@@ -61,7 +63,7 @@ def _labels(pairs: list[str]) -> dict[str, str]:
     return labels
 
 
-def _unoptimized(options: CompileOptions, source: str) -> Graph:
+def _unoptimized(options: CompileOptions, source: str) -> "Graph":
     """A saved network as it is, or a polynomial compiled with no passes."""
     if is_saved(source):
         return rnnir.load(source.removeprefix(" ")).graph

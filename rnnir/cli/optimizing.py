@@ -29,7 +29,7 @@ def opt(
 ) -> None:
     """Run passes on a network, and show what each removed, and why."""
     from rnnir.analysis.describing import caveats
-    from rnnir.support.text_tables import Grid
+    from rnnir.support.text_tables import Sheet
 
     def print_ir(graph: rnnir.ir.Graph, record: rnnir.ir.PassRecord) -> None:
         print(f"# after {record.name}: {record.before} -> {record.after} neurons\n{graph}")
@@ -43,7 +43,7 @@ def opt(
             for name, reason in zip(record.removed, record.reasons, strict=True):
                 print(f"{record.name}: {name} {reason}")
         rows = [(r.name, r.before, r.after, len(r.removed), len(r.added)) for r in records]
-        terminal.show(Grid(["pass", "before", "after", "removed", "added"], rows))
+        terminal.show(Sheet(["pass", "before", "after", "removed", "added"], rows))
     if assume and options.passes is None:
         terminal.tell("note: the passes that can use an assumption run with --passes full")
     for caveat in caveats(result.graph):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from rnnir.fitting.chebyshev import denoised, zeros
-from rnnir.fitting.tabulation import Fit, Span, Tabulation
+from rnnir.fitting.tabulation import Fit, FloatSpan, Tabulation
 from rnnir.frontend import Piecewise
 from rnnir.frontend.limits import MAX_FIT_PIECES
 from rnnir.ir import Interval, Polynomial, Q
@@ -81,7 +81,7 @@ class Splitter:
         return fits[::-1]
 
     def _widest(
-        self, fit_from: Callable[[Q, float], Fit], tolerance: float, neighbour: Span | None
+        self, fit_from: Callable[[Q, float], Fit], tolerance: float, neighbour: FloatSpan | None
     ) -> Fit:
         """Bisect between a start that fails and one that passes.
 
@@ -118,7 +118,7 @@ class Splitter:
         self, lo: Q, tolerance: float, hi: Q, degree: int, refine: bool, last: float | None = None
     ) -> Fit:
         """Interpolate at Chebyshev's zeros, stretched to reach both ends. It ends at `last`."""
-        span = Span(Interval(lo, hi))
+        span = FloatSpan(Interval(lo, hi))
         samples, u = self._samples.within(span), zeros(degree + 1)
         nodes = np.unique([span.lo, *span.from_unit(u[1:-1] / u[0]), span.hi])
         y = samples.values_at(nodes)

@@ -24,7 +24,7 @@ _FLAT_PEAK = 2.0**-14
 _FINEST_BITS = 56  # the closest look at a point is 2^-56 of the domain's radius
 
 
-class Span:
+class FloatSpan:
     """The float64 values in an interval, and their map onto [-1, 1]."""
 
     def __init__(self, domain: Interval) -> None:
@@ -52,7 +52,7 @@ class Span:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    span: Span
+    span: FloatSpan
     series: Floats  # Chebyshev coefficients on the span
     error: float  # the largest among the samples
     worst_point: float
@@ -67,12 +67,12 @@ class Tabulation:
     """The function's finite values y at the rising points x."""
 
     target: SampledFunction
-    span: Span
+    span: FloatSpan
     x: Floats
     y: Floats
 
     @staticmethod
-    def survey(target: SampledFunction, span: Span) -> Tabulation:
+    def survey(target: SampledFunction, span: FloatSpan) -> Tabulation:
         """As many as are affordable, and more wherever a narrow feature could hide."""
         with progress.task("sampling the function"):
             x = np.union1d(span.grid(target.survey_size), _suspects(target, span))
@@ -85,7 +85,7 @@ class Tabulation:
         x, order = np.unique(x, return_index=True)
         return Tabulation(self.target, self.span, x, y[order])
 
-    def within(self, span: Span) -> Tabulation:
+    def within(self, span: FloatSpan) -> Tabulation:
         part = slice(np.searchsorted(self.x, span.lo), np.searchsorted(self.x, span.hi, "right"))
         return Tabulation(self.target, span, self.x[part], self.y[part])
 
@@ -138,7 +138,7 @@ class Tabulation:
         return means
 
 
-def _suspects(target: SampledFunction, span: Span) -> Floats:
+def _suspects(target: SampledFunction, span: FloatSpan) -> Floats:
     """Points ever closer to where a pole, a step or a spike could hide between samples."""
     x = span.grid(SCOUTING_SAMPLES)
     places = [place for part in target.inner_parts for place in _extremes(part, x)]

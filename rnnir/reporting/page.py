@@ -20,7 +20,7 @@ from rnnir.reporting import error_plots, kinds, neuron_plots, size_plots, summar
 from rnnir.reporting.markup import card, equation_box, paragraphs, plot_card, section
 from rnnir.reporting.runs import backend_for
 from rnnir.reporting.sampling import Samples, sample, span_of, ticks_only, usual_point
-from rnnir.support.text_tables import Grid
+from rnnir.support.text_tables import Sheet
 
 _TRACED_VALUES = 2**24
 
@@ -59,7 +59,7 @@ def _sizes(sizes: SizeAudit) -> Iterator[str]:
             paragraphs([f"Degree N = {sizes.degree:,}, and L = ⌈log₂ N⌉ = {sizes.levels}."])
         )
     if rows := [(bound.name, bound.limit, bound.size, bound.verdict) for bound in sizes.bounds]:
-        parts.append(Grid(["the paper's bound", "limit", "size", "verdict"], rows).to_html())
+        parts.append(Sheet(["the paper's bound", "limit", "size", "verdict"], rows).to_html())
     if sizes.bounds and sizes.strategy == "paper":
         parts.append(paragraphs(["40*2^L bounds the powers network, without the holding neurons."]))
     parts.append(paragraphs(line for line in sizes.remarks() if line not in sizes.caveats))
@@ -141,6 +141,6 @@ def _architecture(net: Lowered) -> Iterator[str]:
             for part in fold(net.graph)
         ]
         note = "<p>With Graphviz's <code>dot</code> program installed, this is a diagram.</p>"
-        yield card("Blocks", Grid(["block", "kind", "neurons"], rows).to_html() + note)
+        yield card("Blocks", Sheet(["block", "kind", "neurons"], rows).to_html() + note)
     else:
         yield f'<figure class="diagram">{drawing[drawing.index("<svg") :]}</figure>'

@@ -14,7 +14,7 @@ from rich.text import Text
 from rnnir.support.latex import escape
 
 
-class Grid(NamedTuple):
+class Sheet(NamedTuple):
     """The first column is set left and the others right. Cells are never read as markup."""
 
     headings: Sequence[str]
@@ -48,7 +48,7 @@ class Grid(NamedTuple):
 
 class Tabular(ABC):
     @abstractmethod
-    def sections(self) -> list[str | Grid]:
+    def sections(self) -> list[str | Sheet]:
         """Paragraphs and tables, in order."""
 
     def __rich__(self) -> RenderableType:
