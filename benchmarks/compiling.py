@@ -71,6 +71,19 @@ def small_jobs():
     return checks
 
 
+def sweep():
+    """One sweep, which shares its degrees among the cores, against the same degrees in turn."""
+    degrees = range(4, 257, 4)
+    together = timed(rnnir.sweep, degrees)[1]
+    in_turn = sum(timed(rnnir.sweep, [degree])[1] for degree in degrees)
+    publish(
+        "sweep",
+        f"A sweep of every fourth degree to 256 takes {short(together)} s on all cores, and "
+        f"{short(in_turn)} s on one.",
+    )
+    return Check("a sweep: speed on all cores over one", in_turn / together, at_least=1.4)
+
+
 def main():
     cases = [("paper", 200, 3), ("paper", 1024, 1), ("paper", 2000, 1), ("staged", 1024, 1)]
     rows, seconds, memory = [], {}, {}
@@ -88,6 +101,7 @@ def main():
             Check("paper: GB at degree 2,000", memory["paper", 2000], at_most=2),
             Check("degree 1,024: time of staged over paper", staged, at_most=10),
             *small_jobs(),
+            sweep(),
         ]
     )
 
