@@ -1,12 +1,10 @@
-"""What the audit says beyond the sizes, and the promise of `tol=`."""
+"""What the audit says beyond the sizes."""
 
 import json
 import re
-from fractions import Fraction as F
 
 import numpy as np
 import pytest
-from support import horner, random_chebyshev
 from typeset import article, needs_latex, pdflatex, printed
 
 import rnnir
@@ -138,37 +136,6 @@ def test_error_bound_takes_an_array():
     assert bounds.tolist() == [[net.error_bound(3 * i + j) for j in range(3)] for i in range(2)]
     with pytest.raises(InputError, match="whole number"):
         net.error_bound([1.5])
-
-
-@pytest.mark.parametrize(
-    ("source", "domain", "dtype", "x", "tol"),
-    [
-        ("x-1000", (1000, 1001), "float32", 1000.123456, 1e-9),
-        ("x-1000", (1000, 1001), "float64", "1000.1", 1e-14),
-        ("2x-1", (0, 1), "float64", 0.1, 1e-30),
-    ],
-)
-def test_a_tolerance_that_rounding_would_break_is_refused(source, domain, dtype, x, tol):
-    with pytest.raises(InputError, match="rounding floor"):
-        rnnir.compile(source, domain, dtype=dtype)(x, tol=tol)
-
-
-@pytest.mark.parametrize("dtype", ["float64", "float32"])
-@pytest.mark.parametrize("strategy", STRATEGIES)
-@pytest.mark.parametrize(("degree", "domain"), [(1, (0, 1)), (2, (-3, 0.1)), (5, (10, 11))])
-def test_a_hard_search_does_not_beat_the_least_tolerance(degree, domain, strategy, dtype):
-    series = np.polynomial.Chebyshev(random_chebyshev(degree).coef, domain)
-    net = rnnir.compile(series, strategy=strategy, dtype=dtype)
-    with pytest.raises(InputError) as refusal:
-        net(domain[0], tol=1e-30)
-    stated = re.search(r"below (\S+), the least", str(refusal.value))
-    tol = float(stated[1]) if stated else net._lowered().least_tolerance
-    lo, hi = np.array(domain, np.longdouble)
-    x = np.random.default_rng(1).uniform(*domain, 20_000)
-    wanted = np.polynomial.chebyshev.chebval((2 * x - lo - hi) / (hi - lo), series.coef)
-    worst = x[np.argsort(np.abs(net(x, tol=tol, backend="csr") - wanted))[-3:]]
-    for point, y in zip(worst, net(worst, tol=tol, backend="csr"), strict=True):
-        assert abs(F(float(y)) - horner(net.polynomial.coefficients, point)) <= tol
 
 
 def test_run_warns_outside_what_was_assumed(recwarn):

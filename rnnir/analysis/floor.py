@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from rnnir.analysis import measure
+from rnnir.analysis.suspects import Suspects, jump_heights
 from rnnir.backends.arrays import SparseWeights
 from rnnir.backends.run import exact
 from rnnir.backends.run.costs import Costs
 from rnnir.backends.run.simulator import Simulator
 from rnnir.frontend.objects.values import as_array
 from rnnir.ir import Graph
-from rnnir.ir.number_types import FLOAT64, NumberType
+from rnnir.ir.number_types import FLOAT64, NumberType, number_type
 from rnnir.ir.rational import UNIT, to_float
 from rnnir.support.array_types import Floats
 
@@ -21,40 +23,49 @@ FEWEST_POINTS, _MOST_POINTS = 16, 1024
 _MOST_OUTPUTS = 2**23
 _MOST_DEGREE_SQUARED = 2**29
 """The cost of one exact value grows with the square of the degree."""
+_MOST_EXACT_PRODUCTS = 2**20
+"""Where a target is not written out, each point costs an exact run."""
 _CSR_SECONDS = 3
 """Sampling that would take the CSR backend longer, by its estimate, runs in native code."""
 
 
 class Survey(NamedTuple):
-    """Each output's largest sampled error, and its largest true magnitude."""
+    """The errors and the true magnitudes, each of shape (points, outputs)."""
 
     errors: Floats
     heights: Floats
 
     def digits(self, number: NumberType) -> float:
         """The decimal digits that the worst output keeps of its own height."""
+        errors, heights = np.max(self, axis=1)
         with np.errstate(all="ignore"):
-            lost = np.where(self.heights > 0, self.errors / self.heights, 0).max()
+            lost = np.where(heights > 0, errors / heights, 0).max()
         return -math.log10(np.clip(lost, float(number.epsilon) / 2, 1))
 
 
-def affordable_points(graph: Graph, last_step: int) -> Floats:
-    """They are not rounded to the network's number type yet, just as a user's are not."""
-    count = FEWEST_POINTS
-    if targets := measure.targets_of(graph):
-        count = min(
-            max(2**20 // (len(graph.neurons) + 1), 64),
-            _MOST_OUTPUTS // ((last_step + 1) * len(graph.outputs)),
-            _MOST_DEGREE_SQUARED // (max(target.degree for target in targets) + 1) ** 2,
-        )
-    return measure.sample_points(graph, min(max(count, FEWEST_POINTS), _MOST_POINTS), FLOAT64)
+def search(
+    graph: Graph, weights: SparseWeights, simulator: Simulator, times: Sequence[int]
+) -> Survey:
+    """An even sample at all these steps. Then, at the first, the suspects and the worst of them."""
+    count, suspects = _affordable(graph, times), Suspects(graph)
+    measured = partial(survey, graph, weights, simulator)
+    even = measured(measure.sample_points(graph, count, FLOAT64), times)
+    points = suspects.near_ends(count)
+    steep = measured(suspects.x(points), times[:1])
+    points = suspects.near_worst(count, points, steep.errors.max(axis=1))
+    return Survey(*np.concatenate([even, steep, measured(suspects.x(points), times[:1])], axis=1))
 
 
 def survey(
     graph: Graph, weights: SparseWeights, simulator: Simulator, x: Floats, times: Sequence[int]
 ) -> Survey:
-    """Against the targets or, where they are not written out, against an exact run."""
-    tokens = np.zeros((len(x), times[-1] + 1, x.shape[1]), weights.b_h.dtype)
+    """Against the targets or, where they are not written out, against an exact run.
+
+    x is not rounded to the network's number type yet, just as a user's is not. Next to a jump it
+    counts as no error.
+    """
+    number = number_type(weights.b_h.dtype)
+    tokens = np.zeros((len(x), times[-1] + 1, x.shape[1]), number.name)
     tokens[:, 0] = x
     slow = Costs(weights).running("csr", *tokens.shape[:2]) > _CSR_SECONDS
     y = simulator.run(tokens, "native" if slow else "csr")[:, times]
@@ -62,9 +73,9 @@ def survey(
         wanted = measure.exact_values(graph, targets, x)
     else:
         wanted = exact.final(graph, as_array(x, exact=True), times[0])
-    extremes = np.stack([y.min(axis=1), y.max(axis=1), np.zeros_like(y[:, 0])])
-    errors = measure.errors(extremes, wanted).max(axis=1)
-    return Survey(errors[:2].max(axis=0), errors[2])
+    errors = measure.errors(np.stack([y.min(axis=1), y.max(axis=1)]), wanted).max(axis=0)
+    errors[jump_heights(graph, number, x) > 0] = 0
+    return Survey(errors, measure.errors(np.zeros(wanted.shape), wanted))
 
 
 def input_rounding(graph: Graph, number: NumberType) -> float:
@@ -74,12 +85,26 @@ def input_rounding(graph: Graph, number: NumberType) -> float:
     if not (targets := measure.targets_of(graph)):
         slope = max(promise.lipschitz for promise in graph.contract.promises)
         return to_float(half * slope * max(side.magnitude for side in box))
-    count = max(4 * FEWEST_POINTS // len(box), 4)
-    x = as_array(measure.sample_points(graph, count, FLOAT64), exact=True)
+    count, suspects = max(2 * FEWEST_POINTS // len(box), 4), Suspects(graph)
+    steep = suspects.x(suspects.near_ends(count))
+    points = np.vstack([measure.sample_points(graph, count, FLOAT64), steep])
+    x = as_array(points[jump_heights(graph, number, points) == 0], exact=True)
     wanted = measure.exact_values(graph, targets, x)
     moved = 0 * wanted
-    for column, side in enumerate(box):
+    for column in range(len(box)):
         near = x.copy()
-        near[:, column] = [v + abs(v) * (half if v < side.centre else -half) for v in x[:, column]]
+        near[:, column] += abs(x[:, column]) * half
         moved += abs(measure.exact_values(graph, targets, near) - wanted)
     return 2 * to_float(moved.max())
+
+
+def _affordable(graph: Graph, times: Sequence[int]) -> int:
+    """The number of points in each part of the search."""
+    if targets := measure.targets_of(graph):
+        exactly = _MOST_DEGREE_SQUARED // (max(target.degree for target in targets) + 1) ** 2
+    else:
+        products = sum(len(neuron.update.terms) + 2 for neuron in graph.neurons)
+        exactly = _MOST_EXACT_PRODUCTS // (products * (times[0] + 1) + 1)
+    by_size = max(2**20 // (len(graph.neurons) + 1), 64)
+    by_length = _MOST_OUTPUTS // ((times[-1] + 1) * len(graph.outputs))
+    return max(min(exactly, by_size, by_length, _MOST_POINTS), FEWEST_POINTS)

@@ -24,17 +24,31 @@ def sample_points(graph: Graph, count: int, number: NumberType) -> Floats:
     corners = np.sign(u[: min(count // 4, 4 ** min(len(graph.inputs), 8))])
     u[: len(corners)] = corners
     u[0], u[1] = -1, 1
-    box = [interval or UNIT for interval in graph.domain]
-    lo, hi = np.array([interval.floats for interval in box]).T
-    for target in targets_of(graph) or ():
-        if isinstance(target, PiecewisePolynomial):  # half of the points visit the pieces in turn
-            sides = np.array([side.floats for side, _ in target.items()] + [[lo[0], hi[0]]])
-            turn = np.arange(count)
-            chosen = np.where((turn % 2 == 0) & (abs(u[:, 0]) < 1), turn // 2 % len(sides), -1)
-            lo, hi = sides[chosen].T[:, :, None]
-            break
-    points: Floats = np.clip(lo * ((1 - u) / 2) + hi * ((1 + u) / 2), lo, hi).astype(number.name)
-    return points
+    lo, hi = cells(graph)
+    turn = np.arange(count)  # half of the points visit the cells in turn, in a random order
+    visited = generator.permutation(len(lo))[turn // 2 % len(lo)]
+    visits = (turn[:, None] % 2 == 0) & (abs(u) < 1)
+    ends = np.where(visits, lo[visited], lo[0]), np.where(visits, hi[visited], hi[-1])
+    return between(*ends, u).astype(number.name)
+
+
+def cells(graph: Graph) -> tuple[Floats, Floats]:
+    """The lower and upper ends, each of shape (cells, inputs), of the pieces of all the outputs.
+
+    Without pieces, the domain is the one cell.
+    """
+    cut = [target for target in targets_of(graph) or () if isinstance(target, PiecewisePolynomial)]
+    if cut:
+        ends = np.array([[to_float(x)] for x in sorted({x for p in cut for x in p.breakpoints})])
+    else:
+        ends = np.array([(side or UNIT).floats for side in graph.domain]).T
+    return ends[:-1], ends[1:]
+
+
+def between(lo: Floats, hi: Floats, u: Floats) -> Floats:
+    """From lo at u = -1 to hi at u = 1, with no overflow."""
+    x: Floats = np.clip(lo * ((1 - u) / 2) + hi * ((1 + u) / 2), lo, hi)
+    return x
 
 
 def targets_of(graph: Graph) -> list[Target] | None:

@@ -9,7 +9,8 @@ import numpy as np
 
 from rnnir.analysis import measure
 from rnnir.analysis.describing import rounded_up
-from rnnir.analysis.floor import FEWEST_POINTS, Survey, affordable_points, input_rounding, survey
+from rnnir.analysis.floor import FEWEST_POINTS, Survey, input_rounding, search, survey
+from rnnir.analysis.suspects import jump_heights
 from rnnir.backends.arrays import SparseWeights, to_csr
 from rnnir.backends.run.simulator import Simulator
 from rnnir.ir import Contract, Graph, InputError, Q
@@ -17,6 +18,7 @@ from rnnir.ir.clocks import find_clocks
 from rnnir.ir.error_law import next_tick
 from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import ONE, float_above, show
+from rnnir.support.array_types import Floats
 
 _FEWEST_FLOATS = 32
 """A domain must span this many floats, or rounding the input alone would leave it."""
@@ -96,8 +98,8 @@ class Lowered:
         last_place = float(self.number.epsilon) * float(self._survey.heights.max())
         return MARGIN * max(self.floor, last_place) + input_rounding(self.graph, self.number)
 
-    def steps_for(self, tolerance: Q) -> int:
-        """When the proved bound and the rounding together first meet the tolerance."""
+    def steps_for(self, tolerance: Q, x: Floats) -> int:
+        """When the proved bound and the rounding together first meet the tolerance, at these x."""
         contract = contract_of(self.graph)
         contract.require_above_residual(tolerance)
         if tolerance < self.least_tolerance:
@@ -106,7 +108,12 @@ class Lowered:
                 f"least that {self.number} can promise here: that is a margin over this network's "
                 f"sampled rounding floor of {self.floor:.2g}. The exact backend has no floor"
             )
-        room = tolerance - Q(self.least_tolerance)
+        jumps = jump_heights(self.graph, self.number, x)
+        if (room := tolerance - Q(self.least_tolerance) - Q(jumps.max(initial=0))) < 0:
+            raise InputError(
+                f"{float(x[jumps.argmax(), 0])!r} is so close to a jump of {jumps.max():.2g} that "
+                f"{self.number} may answer for its other side, so the tolerance cannot be promised"
+            )
         if room <= error_bound(self.graph, self.useful_steps):  # the floor includes that much
             return self.useful_steps
         return contract.steps_for(room, self.graph.domain)
@@ -132,7 +139,8 @@ class Lowered:
             return
         self._checked = True
         x = measure.sample_points(self.graph, FEWEST_POINTS, self.number)
-        errors, heights = survey(self.graph, self.weights, self.simulator, x, [self.useful_steps])
+        tried = survey(self.graph, self.weights, self.simulator, x, [self.useful_steps])
+        errors, heights = np.max(tried, axis=1)
         if not np.any(lost := errors > heights / 10**FEWEST_DIGITS):
             return
         if advice := self.outlasts_the_clock():
@@ -153,8 +161,7 @@ class Lowered:
         times: Sequence[int] = range(self.useful_steps, 4 * self.useful_steps + 16)
         if contract_of(self.graph).ticks_only:
             times = sorted({*map(next_tick, times[:: len(times) // 4])})
-        x = affordable_points(self.graph, times[-1])
-        return survey(self.graph, self.weights, self.simulator, x, times)
+        return search(self.graph, self.weights, self.simulator, times)
 
 
 def _require_fit(graph: Graph, number: NumberType) -> None:

@@ -113,7 +113,7 @@ class Network(BaseNetwork):
         """
         floats, threads = self._lowered(dtype), _check_run_options(backend, threads)
         rows, shape = self._pulses(x, backend == "exact", check_domain)
-        steps = self._steps(steps, tol, floats, backend == "exact")
+        steps = self._steps(steps, tol, rows, floats, backend == "exact")
         if backend == "exact":
             y = exact.final(self.graph, rows, steps)
         else:
@@ -133,7 +133,7 @@ class Network(BaseNetwork):
         require_choice("backend for a trace", backend, ("csr", "exact"))
         floats = self._lowered(dtype)
         rows, shape = self._pulses(x, backend == "exact", check_domain)
-        steps = self._steps(steps, None, floats, backend == "exact")
+        steps = self._steps(steps, None, rows, floats, backend == "exact")
         size = len(rows) * (steps + 1) * max(self.hidden_size, 1)
         require_integer("the trace's number of values", size, 0, MAX_TRACE_VALUES)
         if backend == "exact":
@@ -258,7 +258,7 @@ class Network(BaseNetwork):
             values.require_in_domain(rows, self.graph.inputs)
         return rows, shape
 
-    def _steps(self, steps: int | None, tol: Any, floats: Lowered, exactly: bool) -> int:
+    def _steps(self, steps: int | None, tol: Any, x: Floats, floats: Lowered, exactly: bool) -> int:
         if steps is not None:
             if tol is not None:
                 raise InputError("give either steps or a tolerance, not both")
@@ -267,7 +267,7 @@ class Network(BaseNetwork):
             if not exactly:
                 floats.warn_once_if_inaccurate(stacklevel=3)
             return floats.useful_steps
-        return self.steps_for(tol) if exactly else floats.steps_for(_tolerance(tol))
+        return self.steps_for(tol) if exactly else floats.steps_for(_tolerance(tol), x)
 
 
 def _tolerance(tol: Any) -> Q:
