@@ -70,6 +70,12 @@ def test_the_seed_fixes_the_weights():
     assert first.depth == 2 + 3
 
 
+def test_many_outputs_are_not_taken_for_hopeless():
+    net = narrow.approximate(np.tanh, length=1, dx=20, dy=20, activation="tanh")
+    x = np.random.default_rng(0).uniform(-1, 1, (100, 1, 20))
+    assert np.abs(net.run(x) - np.tanh(x)).max() <= 0.01
+
+
 def test_a_missed_tolerance_gives_the_best_error():
     with pytest.raises(rnnir.InputError, match="1e-06 was not met") as caught:
         narrow.approximate(echo, length=2, neurons=2, tol=1e-6)

@@ -108,16 +108,21 @@ class MlpFitter:
     def _double(self, sizes: Sequence[int], goal: float, up_to: float = math.inf) -> MlpFit:
         """Grow through the sizes, until the goal is met or even the last looks too small."""
         bests = self._bests = self._bests or [self._judge(self._as_mlp())]
-        per_neuron = self._net.inner.shape[1] + self._task.dy
-        for neurons in sizes[len(bests) - 1 :]:
-            if bests[-1].error <= goal or neurons > up_to:
+        while left := sizes[len(bests) - 1 :]:
+            if bests[-1].error <= goal or left[0] > up_to or self._looks_hopeless(left, goal):
                 break
-            if len(bests) > 1 and (neurons > _SURE_NEURONS or neurons * per_neuron > _SURE_WEIGHTS):
-                gain = min(new.error / old.error for old, new in pairwise(bests[-3:])) / _OPTIMISM
-                if bests[-1].error * gain ** math.log2(sizes[-1] / self.neurons) > goal:
-                    break
-            bests.append(min(bests[-1], self._grow(neurons, goal)))
+            bests.append(min(bests[-1], self._grow(left[0], goal)))
         return bests[-1]
+
+    def _looks_hopeless(self, sizes_left: Sequence[int], goal: float) -> bool:
+        """The largest error may not move until each output has a neuron, so that comes first."""
+        weights = sizes_left[0] * (self._net.inner.shape[1] + self._task.dy)
+        is_cheap = sizes_left[0] <= _SURE_NEURONS and weights <= _SURE_WEIGHTS
+        if is_cheap or self.neurons < self._task.dy:
+            return False
+        errors = [fit.error for fit in self._bests]
+        gain = min(new / old for old, new in pairwise(errors[-3:])) / _OPTIMISM
+        return errors[-1] * gain ** math.log2(sizes_left[-1] / self.neurons) > goal
 
     def _by_tanh(self, sizes: Sequence[int], goal: float, room: int) -> MlpFit:
         """Fit with tanh, and cut its neurons into ever more pieces until the goal is met."""
