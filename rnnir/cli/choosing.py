@@ -22,13 +22,14 @@ def compare(
     """Show each strategy's size, steps and errors for a polynomial."""
     from rnnir import reporting
 
+    present = terminal.presenter(as_json, as_latex)
     options.refuse("strategy max_steps no_rescale", "to a comparison of all strategies")
     if is_saved(source):
         raise rnnir.InputError(f"{source} is already a network: compare takes a polynomial")
     if plot:
         reporting.check_plot(plot)
     comparison = rnnir.compare(options.sources(source), **options.keywords())
-    terminal.present(comparison, as_json, as_latex)
+    present(comparison)
     if plot:
         reporting.plot_comparison(comparison, plot)
         terminal.tell(f"wrote {plot}")

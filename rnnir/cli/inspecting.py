@@ -29,9 +29,10 @@ def audit(
     as_latex: AsLatex = False,
 ) -> None:
     """Check a network's size and its contract. Exits with 1 if either is broken."""
+    present = terminal.presenter(as_json, as_latex)
     if source is not None and sweep is None and plot is None:
         records = [record := rnnir.audit(options.network(source))]
-        terminal.present(record, as_json, as_latex)
+        present(record)
     elif source is None and sweep is not None:
         from rnnir import reporting
 
@@ -39,7 +40,7 @@ def audit(
         if plot:
             reporting.check_plot(plot)
         records = [*(swept := rnnir.sweep(_degrees(sweep), **options.keywords()))]
-        terminal.present(swept, as_json, as_latex)
+        present(swept)
         if plot:
             reporting.plot_sweep(swept, plot)
             terminal.tell(f"wrote {plot}")

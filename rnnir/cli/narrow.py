@@ -73,7 +73,7 @@ def narrow(
 
     if output:
         net.save(output)
-    terminal.present(rnnir.audit(net), as_json)
+    terminal.presenter(as_json)(rnnir.audit(net))
 
 
 def _require_destination(output: Path) -> None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 from rnnir.ir import InputError
@@ -31,16 +32,15 @@ def show(renderable: RenderableType) -> None:
     Console(width=None if sys.stdout.isatty() else 100).print(renderable)
 
 
-def present(record: Any, as_json: bool, as_latex: bool = False) -> None:
-    """Print a record that shows as tables, and that has `to_dict` or lists records which do."""
+def presenter(as_json: bool, as_latex: bool = False) -> Callable[[Any], None]:
+    """Prints a record that shows as tables, and that has `to_dict` or lists records which do."""
     if as_json and as_latex:
         raise InputError("give either --json or --latex, not both")
     if as_json:
-        print(json.dumps(record, indent=2, default=lambda entry: entry.to_dict()))
-    elif as_latex:
-        print(record.to_latex(), end="")
-    else:
-        show(record)
+        return lambda record: print(json.dumps(record, indent=2, default=methodcaller("to_dict")))
+    if as_latex:
+        return lambda record: print(record.to_latex(), end="")
+    return show
 
 
 def echo_of(net: BaseNetwork) -> list[str]:
