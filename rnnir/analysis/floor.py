@@ -93,7 +93,7 @@ def input_rounding(graph: Graph, number: NumberType) -> float:
     moved = 0 * wanted
     for column in range(len(box)):
         near = x.copy()
-        near[:, column] += abs(x[:, column]) * half
+        near[:, column] = [v + abs(v) * half for v in x[:, column]]
         moved += abs(measure.exact_values(graph, targets, near) - wanted)
     return 2 * to_float(moved.max())
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import sys
 import warnings
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from rnnir.frontend import limits
 from rnnir.frontend.files.coefficient_json import load_json
+from rnnir.frontend.files.inputs import read_input
 from rnnir.frontend.files.lines import decode
 from rnnir.frontend.files.tables import Row, Table
 from rnnir.frontend.lists import typed_list
@@ -21,7 +21,7 @@ from rnnir.frontend.text.spelling import quoted
 from rnnir.ir import InputError, Q
 from rnnir.ir.rational import show, to_float
 from rnnir.support import progress
-from rnnir.support.files import PathLike, read_bytes
+from rnnir.support.files import PathLike
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -33,15 +33,9 @@ def read_points(path: PathLike, variables: Sequence[str], exact: bool) -> NDArra
     """One row a point and one column a variable: float64, or objects of type Q if `exact`."""
     import numpy as np
 
-    is_piped = str(path) == "-"
-    name = "standard input" if is_piped else path
+    name, contents = read_input(path)
     notes: list[str] = []
-    if is_piped:
-        contents = sys.stdin.buffer.read(limits.MAX_POINTS_BYTES + 1)
-    else:
-        contents = read_bytes(path, limits.MAX_POINTS_BYTES)
     try:
-        limits.require_within(limits.MAX_POINTS_BYTES, len(contents), "it has at least {} bytes")
         text = decode(contents)
         del contents
         marks = max(map(text.count, "\n,;"))

@@ -1,7 +1,6 @@
 """The file of sequences on which to run a deep narrow network: `.npy`, or nested JSON lists."""
 
 import io
-import sys
 from typing import Any
 
 import numpy as np
@@ -9,27 +8,23 @@ from numpy.typing import NDArray
 
 from rnnir.frontend import limits
 from rnnir.frontend.files.coefficient_json import load_json
+from rnnir.frontend.files.inputs import read_input
 from rnnir.frontend.files.lines import decode
 from rnnir.frontend.text.numerals import read_number
 from rnnir.ir import InputError
-from rnnir.support.files import PathLike, read_bytes
+from rnnir.support.files import PathLike
 
 _SHAPE = "(batch, length, dx)"
 
 
 def read_sequences(path: PathLike) -> NDArray[Any]:
     """An array (batch, length, dx): of the file's own type, or of exact rationals for JSON."""
-    is_piped = str(path) == "-"
-    if is_piped:
-        contents = sys.stdin.buffer.read(limits.MAX_POINTS_BYTES + 1)
-    else:
-        contents = read_bytes(path, limits.MAX_POINTS_BYTES)
+    name, contents = read_input(path)
     try:
-        limits.require_within(limits.MAX_POINTS_BYTES, len(contents), "it has at least {} bytes")
         is_npy = contents.startswith(np.lib.format.MAGIC_PREFIX)
         return _from_npy(contents) if is_npy else _from_json(contents)
     except InputError as error:
-        raise InputError(f"{'standard input' if is_piped else path}: {error}") from None
+        raise InputError(f"{name}: {error}") from None
 
 
 def _from_npy(contents: bytes) -> NDArray[Any]:

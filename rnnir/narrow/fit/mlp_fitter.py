@@ -122,7 +122,7 @@ class MlpFitter:
             return False
         errors = [fit.error for fit in self._bests]
         gain = min(new / old for old, new in pairwise(errors[-3:])) / _OPTIMISM
-        return errors[-1] * gain ** math.log2(sizes_left[-1] / self.neurons) > goal
+        return errors[-1] * math.pow(gain, math.log2(sizes_left[-1] / self.neurons)) > goal
 
     def _by_tanh(self, sizes: Sequence[int], goal: float, room: int) -> MlpFit:
         """Fit with tanh, and cut its neurons into ever more pieces until the goal is met."""
