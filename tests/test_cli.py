@@ -187,6 +187,7 @@ def test_help_imports_no_heavy_library():
         "matplotlib",
         "mpmath",
         "torch",
+        "hashlib",
         "rnnir.ir.graph",
     }
 

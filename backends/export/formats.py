@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rnnir.ir import InputError
 from rnnir.ir.errors import listed, require_choice
-from rnnir.ir.signature import is_stack
 from rnnir.support.files import PathLike, as_path
 from rnnir.support.optional import importing
 
@@ -38,6 +37,8 @@ FORMS = "; ".join(f"{listed(row.forms)} for {key}" for key, row in FORMATS.items
 
 
 def export(deployment: "Deployment", path: PathLike, form: str | None = None) -> None:
+    from rnnir.ir.signature import is_stack
+
     suffix = as_path(path).suffix.lower()
     require_choice("export format", suffix, FORMATS)
     row = FORMATS[suffix]

@@ -17,7 +17,6 @@ from rnnir.cli.flags import option, switch
 from rnnir.constructions.strategies import STRATEGY_NAMES
 from rnnir.ir.errors import listed
 from rnnir.ir.number_types import NUMBER_TYPES, number_type
-from rnnir.support import saved_files
 
 if TYPE_CHECKING:
     from rnnir.network import BaseNetwork
@@ -138,6 +137,8 @@ def with_compile_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def is_saved(source: str) -> bool:
+    from rnnir.support import saved_files
+
     return saved_files.is_saved(source.removeprefix(" "))
 
 

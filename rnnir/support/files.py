@@ -1,7 +1,6 @@
 """Read files within a size limit, and write them whole or not at all."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,7 +38,7 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` only if the block succeeds."""
     target = Path(os.path.realpath(as_path(path)))
-    scratch = target.parent / f".rnnir-{secrets.token_hex(8)}{target.suffix}"
+    scratch = target.parent / f".rnnir-{os.urandom(8).hex()}{target.suffix}"
     try:
         if target.exists() and not target.is_file():
             raise OSError("it is not a regular file")
