@@ -1,4 +1,4 @@
-"""The checker's enclosures hold every run, and each of its rounding terms is needed."""
+"""The checker's enclosures hold every run, the worst ones too."""
 
 import random
 from dataclasses import replace
@@ -184,6 +184,83 @@ def test_a_neuron_is_exact_only_if_every_order_gives_one_value(values, weights):
     arrays = one_row([*values, 0], [0] * m + [2**40]) | {"A_h": A_h}
     claim = claim_of(arrays, FLOAT32, 1)
     assert 0 < closeness(claim, np.zeros((50, 2)), in_any_order(claim)).max() <= 1
+
+
+def one_neuron(values, weights, gate=None):
+    """At step 2 the output is h = relu(Σ weight·value), or else relu(gate - h)."""
+    m = len(values)
+    arrays = one_row([*values, 0, gate or 0], [0] * m + [gate is None, gate is not None])
+    A_h = np.zeros((m + 2, m + 2))
+    A_h[m, :m], A_h[m + 1, m] = weights, -1
+    return arrays | {"A_h": A_h}
+
+
+@pytest.mark.parametrize(
+    ("arrays", "number", "y"),
+    [
+        pytest.param(
+            one_neuron([1 + 2 * U, U] * 2, [1, 1, -1, -1]), FLOAT32, U, id="rounding opens a gate"
+        ),
+        pytest.param(
+            one_neuron([1, U, 1], [1, 1, -1], gate=U / 2), FLOAT32, U / 2, id="a lost term does"
+        ),
+        pytest.param(
+            one_neuron([2**60], [2**-130], gate=2**-71), FLOAT32, 2**-71, id="a lost weight does"
+        ),
+        pytest.param(
+            one_neuron([2**53, 1, 1, 2**53], [1, 1, 1, -1]), FLOAT64, 2, id="the checker loses both"
+        ),
+    ],
+)
+def test_a_value_that_only_some_runs_give_is_enclosed(arrays, number, y):
+    claim, generator = claim_of(arrays, number, 2), random.Random(7)
+    assert [Q(y)] in (in_any_order(claim)(0, generator) for _ in range(200))
+    assert closeness(claim, np.zeros((1, 2)), lambda *_: [Q(y)]).max() <= 1
+
+
+def test_a_row_may_be_flushed_with_a_smaller_one_whose_sum_it_shares():
+    """2^-100 is a normal number, but the neuron may be 2^32 times one that is not."""
+    arrays = one_neuron([2**-50], [2**-50]) | {"A_o": [[0, 2**40, 0]]}
+    assert closeness(claim_of(arrays, FLOAT32, 2), np.zeros((1, 2)), lambda *_: [Q(0)]).max() <= 1
+
+
+def test_a_subnormal_input_may_be_read_as_0_by_a_large_weight():
+    claim = claim_of(one_row([0], [1]) | {"A_x": [[2**60]]}, FLOAT32, 0)
+    assert closeness(claim, np.full((1, 2), 2.0**-130), lambda *_: [Q(0)]).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("arrays", "x"),
+    [
+        pytest.param(one_row([2**100], [2**-100]), 0, id="a neuron"),
+        pytest.param(one_row([0], [1]) | {"A_x": [[2**-100]]}, 2**100, id="the input"),
+    ],
+)
+def test_a_source_that_a_shared_sum_could_scale_to_overflow_gives_no_bound(arrays, x):
+    claim = claim_of(arrays, FLOAT32, 0, Interval(Q(0), Q(2**100)))
+    claim.prepare(lambda: None)
+    with Workers(1, 60) as workers:
+        assert Bounder(claim, workers).bounds(np.full((1, 2), float(x)), PLAIN) == [np.inf]
+
+
+@pytest.mark.parametrize("target", ["x", "(x - 1/2)^2", "(x - 1/2)^3", "(x - 1/2)^6", "1e-330"])
+def test_the_errors_of_a_box_hold_the_true_ones(target):
+    """The output is 0. A box's midpoint says nothing of a power of x - 1/2."""
+    claim = claim_of(one_row([0], [0]), FLOAT64, 0, Interval(Q(0), Q(1)))
+    claim = replace(claim, targets=tuple(read_source(target).polynomials))
+    claim.prepare(lambda: None)
+    with Workers(1, 60) as workers:
+        lower, upper = Bounder(claim, workers).errors(claim.segments, PLAIN).ravel()
+    assert lower <= abs(claim.exact_value(0, 0.5))
+    assert upper >= abs(claim.exact_value(0, 1.0))
+    (value,), (error,) = claim.expansions[0][0].at(np.ones(1))
+    assert abs(claim.exact_value(0, 1.0) - Q(value)) <= Q(error)
+
+
+def test_half_a_box_reaches_an_end_whose_distance_rounds_down():
+    box = np.array([[11 * 2.0**-56, 1]])
+    (mid,), (half,) = centred(claim_of(one_row([], []), FLOAT64, 0), box)
+    assert all(abs(Q(end) - Q(mid)) <= Q(half) for end in box[0])
 
 
 @pytest.mark.parametrize("domain", [(-1, 1), (0.1, 0.7), (1000, 1000.001), (-3e-200, -1e-200)])
