@@ -192,6 +192,8 @@ def test_the_qualifier_takes_the_tables_out_of_an_avrs_ram(tmp_path):
     compiled("staged").export(tmp_path / "p.c", "float32")
     assert bytes_in_ram() > 1000
     assert bytes_in_ram("-DP_TABLE_QUALIFIER=__flash") <= 4
+    refused = for_avr(tmp_path, "-w", "-DP_TABLE_QUALIFIER=__attribute__((progmem))")
+    assert refused.returncode and "use __flash, not PROGMEM" in refused.stderr
 
 
 def test_the_old_source_stays_when_the_header_cannot_be_written(tmp_path):

@@ -79,6 +79,10 @@ $header
 #ifndef ${P}_TABLE_QUALIFIER
 #define ${P}_TABLE_QUALIFIER
 #endif
+#ifdef __AVR__ /* An attribute moves the tables but not the reads, so this makes one an error. */
+#if ${P}_TABLE_QUALIFIER + 0 /* use __flash, not PROGMEM */
+#endif
+#endif
 
 /* The matrix [A_h A_x; A_o 0] in compressed sparse rows, and the biases [b_h; b_o].
  * Hexadecimal constants are exact. */
