@@ -37,6 +37,9 @@ FILES = [
     "/* a fit\n * of 2024 */\n2.0f - 0.75f*x /* slope */ + 0.125f*x*x*x\n",
     "#pragma once\n#include <math.h>\nfloat c[] = { /* x^0 */ 2,// x^1\n-0.75, 0, 0.125 };\n",
     "2.0f,  // constant\n-0.75f,  // x^1\n0.0f,  // x^2\n0.125f,  // x^3\n",
+    "2.0, /* 1 */\n-0.75, /* x */\n0.0, /* x*x */\n0.125 /* x*x*x */\n",
+    "2 - 0.75*x + 0.125*x^3 % from the fit\n",
+    "c = {2, -3/4, 0, 1/8}\n",
     '"# A note"," and its rest"\n"power","coefficient"\n0,2\n"% checked",\n1,-0.75\n3,0.125\n',
     "# y = a + b*x + c*x^2 + d*x^3, from lowest to highest, R^2 = 0.99\n2\n-0.75\n0\n0.125\n",
     "# from polyfit, odd terms too\npower,coefficient\n3,0.125\n1,-0.75\n0,2\n",
@@ -102,6 +105,11 @@ def test_lettered_numerals_are_exact_and_limited():
         ("c =\n\n   1.0e-02 *\n\n    0.5000\n    1.2500\n", "line 3 is part of MATLAB's display"),
         ("c =\n  Columns 1 through 2\n  1.5  2.5\n  Column 3\n  3.5\n", "line 2 .* MATLAB"),
         ("   3     2\n4 x + 1 x - 2 x + 7\n", "line 1 .* poly1d"),
+        ("const float c[] = {1, 1/2};\n", "'1/2' is an integer division"),
+        ("std::array<int, 2> c = {010, 1};\n", "'010' .* octal"),
+        ("int16_t c[] = {0x4000, 0xC000};\n", "'0x4000' .* hexadecimal"),
+        ("std::array<double, 2> c{1.0, 0.5};\n", "without ="),
+        ("poly1d([ 2., -3.,  5.])\n", "poly1d: .* highest-first"),
         ("1 + sin(x) * x\n", "not a polynomial"),
         ("x^2 +\n", "must stand here"),
         ("p = x^2 + 1\nq = x + 2\n", "equation"),
@@ -134,6 +142,17 @@ def test_anything_else_is_refused_with_its_cause(save, contents, cause):
         ("coef =\n\n    4.0000    2.0000\n", "lowest", [4, 2], "highest power may come first"),
         ("# constant term last\n4\n2\n", "lowest", [4, 2], "highest power may come first"),
         ("# ascending\n4\n2\n", "highest", [2, 4], "lowest power may come first"),
+        ("4 # x^2\n2 # x\n1 # 1\n", "lowest", [4, 2, 1], "powers 2, 1, 0"),
+        ("4 ! T^2\n2 ! T\n1\n", "lowest", [4, 2, 1], "powers 2, 1,"),
+        ("4 # slope\n2 # intercept\n", "lowest", [4, 2], "powers 1, 0"),
+        ("4, // x\n2, // x*x*x\n", "lowest", [4, 2], "powers 1, 3"),
+        ("4.0, /* x^1 */\n2.0 /* x^3 */\n", "lowest", [4, 2], "powers 1, 3"),
+        ("p = [4 -2];\n", "lowest", [4, -2], "highest power may come first"),
+        ("float sin_odd[] = {4, 2};\n", "lowest", [4, 2], "'_odd'"),
+        ("float cheb_c[] = {4, 2};\n", "lowest", [4, 2], "'cheb'"),
+        ("1 + x // 2\n", "lowest", [1, 1], "line 1: '// 2' was read as a comment"),
+        ("x % 2 + 1\n", "lowest", [0, 1], "line 1: .* comment"),
+        ("1 +\nx/2 ! + x^3/3 !\n", "lowest", [1, F(1, 2)], "line 2: .* comment"),
         ("x^2 + 1\n- x + 2\n", "lowest", [3, -1, 1], "read as one expression"),
     ],
 )
@@ -156,11 +175,15 @@ def test_a_hint_that_the_order_follows_gets_no_note(save):
         ("0\n0.5\n1.0\n", "x", [0, 0.5, 1], "line 1 .* pandas"),
         ("0,1\n3,0.5\n4,1.0\n", "xy", [0, 1, 3, 0.5, 4, 1], "line 1 .* pandas"),
         ("x,y\n1,2\n,\n3,4\n", "xy", [1, 2, 3, 4], "line 3 has only empty cells"),
+        ("x,y\n1,2\n,\n", "xy", [1, 2], "line 3 has only empty cells"),
+        ("x,y\n,\n1,2\n", "xy", [1, 2], "line 2 has only empty cells"),
+        ('x;y\n"";""\n1;2\n', "xy", [1, 2], "line 2 has only empty cells"),
+        ("x\ty\n1\t2\n\t\n3\t4\n", "xy", [1, 2, 3, 4], "line 3 has only empty cells"),
         ("0.0\n0.5\n1.0\n", "x", [0, 0.5, 1], None),
         ("0\n0.5\n1\n", "x", [0, 0.5, 1], None),
         ("0\n", "x", [0], None),
         ("x\n0\n0.5\n", "x", [0, 0.5], None),
-        ("x,y\n1,2\n,\n", "xy", [1, 2], None),
+        (",\nx,y\n1,2\n\n", "xy", [1, 2], None),
     ],
 )
 def test_a_row_of_points_in_doubt_gets_a_note(save, contents, variables, expected, note, exact):
@@ -195,4 +218,7 @@ def test_sympy_objects_that_are_no_polynomial():
         *[sympy.Interval(0, 1), sympy.MatrixSymbol("A", 2, 2), sympy.Sum(x, (x, 0, 2))],
     ]:
         with pytest.raises(InputError):
+            read_source(source)
+    for source in [sympy.Derivative(x**3, x), 1 + sympy.Sum(x, (x, 0, 2))]:
+        with pytest.raises(InputError, match=r"call \.doit\(\)"):
             read_source(source)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from rnnir.frontend import limits
 from rnnir.frontend.text.numerals import is_number_text, read_number
-from rnnir.frontend.text.spelling import plain, refusal
+from rnnir.frontend.text.spelling import plain, quoted, refusal
 from rnnir.ir import InputError, Interval, Polynomial, Q
 from rnnir.ir.piecewise import Target
 
@@ -17,6 +17,7 @@ _BRACKETED = re.compile(
     r"(?:(?:np\.|numpy\.)?array\s*(?P<call>\()\s*|c(?=\())?"
     r"(?P<open>[\[{(])(?P<body>[^\[\]{}()]*)(?P<close>[\]})])(?(call)\s*\))\s*;?"
 )
+_C_INTEGER = re.compile(r"[-+]?(?:\d+ ?/ ?\d+|0\d+|0x[\da-f]+)", re.IGNORECASE)
 _THOUSANDS_OR_DECIMAL = re.compile(
     r"[-+]?(?:\d+,\d+(?:[eEdD].*)?|[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?)"
 )
@@ -98,10 +99,21 @@ def typed_list(text: str, most: int) -> list[str] | None:
     if separator == "," and ";" in body:
         message = "write one row with commas between the numbers and points inside them"
         raise refusal(message, text, spelled.index(";"), spelled.index(";") + 1)
-    size = re.search(r"\[ ?(\d{1,9}) ?\]", match["declaration"] or "") if match else None
+    if match and re.search(r"[\[<]", match["declaration"] or ""):
+        _require_as_in_c(match["declaration"], entries)
+    return entries
+
+
+def _require_as_in_c(declaration: str, entries: list[str]) -> None:
+    """Refuse an array to which a compiler would give other values than we do."""
+    size = re.search(r"\[ ?(\d{1,9}) ?\]", declaration)
     if size and int(size[1]) != len(entries):
         raise InputError(f"the array is declared with {size[1]} entries, but has {len(entries):,}")
-    return entries
+    if entry := next(filter(_C_INTEGER.fullmatch, entries), None):
+        raise InputError(
+            f"in C, {quoted(entry)} is an integer division, or an octal or hexadecimal integer: "
+            "write the value that is meant in decimals"
+        )
 
 
 def read_typed_list(text: str, order: str) -> Reading | None:

@@ -33,7 +33,7 @@ def read_coefficient_file(path: PathLike, order: str, read: lists.Reader) -> Rea
             try:
                 reading = _from_table(Table(text, labels.is_column_name, limits.MAX_TERMS), order)
             except InputError as error:
-                reading = read_printout(code, error, read)
+                reading = read_printout(text, code, error, read)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     notes = (f"{path} {doubt}" for doubt in doubts(text, reading.assumed_powers))

@@ -6,16 +6,20 @@ from collections.abc import Iterator
 from rnnir.frontend.text.spelling import ON_THE_LINE, SUPERSCRIPTS
 
 _OTHER_BASIS = re.compile(
-    r"(?i)chebyshev|legendre|hermite|laguerre|bernstein|\([xt] ?[-+] ?[\w.]{1,20}\) ?(?:\^|\*\*)"
+    r"(?i)cheb[a-z]*|legendre|hermite|laguerre|bernstein|\([xt] ?[-+] ?[\w.]{1,20}\) ?(?:\^|\*\*)"
 )
 _COMES_FIRST = {
     "highest": r"(?<!to )highest|descending|decreasing|high to low|(?:lowest|constant).{0,12} last"
-    r"|polyfit|polyval|poly1d|matlab|octave|^\w+ =$",  # the last is how MATLAB shows a result
+    r"|polyfit|polyval|poly1d|matlab|octave"
+    r"|^\w+ =$|^\w+ ?= ?\[(?=[^\[\],]*\];)",  # how MATLAB shows a row, and how one is typed there
     "lowest": r"(?<!to )lowest|ascending|increasing|low to high|constant.{0,12} first",
 }
-_GAPS = re.compile(r"(?i)\b(?:odd|even)(?:[ -](?:power|term|coef|poly|degree|order)\w*| only)")
+_GAPS = re.compile(
+    r"(?i)\b(?:odd|even)(?:[ _-](?:power|term|coef|poly|degree|order)\w*| only)|_(?:odd|even)\b"
+)
 _TERM = rf"(?<![a-z]{{2}})[xtuz](?:(?:\^|\*\*)\{{?\d{{1,9}}|[{SUPERSCRIPTS[:10]}]{{1,9}}|(?= ?\+))"
-_NAMED_TERMS = {"const": 0, "intercept": 0, "linear": 1, "quadratic": 2, "cubic": 3}
+_NAMED_TERMS = {"const": 0, "intercept": 0, "linear": 1, "slope": 1, "quadratic": 2, "cubic": 3}
+_WHOLE_COMMENT = re.compile(r"(?i)(?:[#%!]|/[/*]) *(1|[xtuz](?: ?\* ?[xtuz])*)(?: *\*/)? *$")
 _IN_A_TITLE = re.compile(f"(?i){_TERM}")
 _BESIDE_A_NUMBER = re.compile(
     rf"(?i){_TERM}|\b(?:[a-dkp][_\[(]?|(?:power|degree|order) ?)\d{{1,9}}\b"
@@ -48,7 +52,9 @@ def doubts(text: str, powers: range | None) -> Iterator[str]:
 
 def _named_powers(text: str) -> Iterator[int]:
     for line in text.split("\n"):
-        pattern = _BESIDE_A_NUMBER if re.match(r"\W*\d.*?(?:[#%!]|/[/*])", line) else _IN_A_TITLE
-        for word in pattern.findall(line):
+        has_number = re.match(r"\W*\d.*?(?:[#%!]|/[/*])", line)
+        if has_number and (product := _WHOLE_COMMENT.search(line)):
+            yield sum(map(str.isalpha, product[1]))
+        for word in (_BESIDE_A_NUMBER if has_number else _IN_A_TITLE).findall(line):
             digits = re.sub(r"\D", "", word.translate(ON_THE_LINE))
             yield int(digits) if digits else _NAMED_TERMS.get(word.lower(), 1)

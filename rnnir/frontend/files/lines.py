@@ -19,7 +19,8 @@ _STARTS_WITH_ERROR = re.compile(rf"\s*{_ERROR_CELL}{_CELL_END}")
 _STARTS_WITH_CELL = re.compile(  # also #Error, and an id such as #a1 before a number
     rf"\s*#(?:(?![-=*~_]{{2}})[^\sa-z,;|][^\s,;|]*{_CELL_END}|[^\s,;|]+[,;|\t](?=.*\d))"
 )
-_MARK = rf"(?:(?!{_ERROR_CELL}(?:[\s,;|]|$))#|//|!|%(?=\s*\w))"
+_LAST_C_COMMENT = r"/\*(?=(?:(?!\*/).){0,200}\*/\s*$)"
+_MARK = rf"(?:(?!{_ERROR_CELL}(?:[\s,;|]|$))#|//|!|%(?=\s*\w)|{_LAST_C_COMMENT})"
 _TRAILING_COMMENT = re.compile(  # but not in the cell "run #1,", which a separator follows
     rf"(?<=\s){_MARK}(?![^,;|\t]{{0,80}}[,;|\t])|(?<=[\d.,;\])\"])\s+{_MARK}(?=\s)"
 )
@@ -49,7 +50,7 @@ def uncommented(line: str) -> str:
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     """The lines of a table that have more than a comment. One that starts with # may be data."""
-    has_comments = any(mark in text for mark in ("#", "%", "!", "//", "```", "sep="))
+    has_comments = any(mark in text for mark in ("#", "%", "!", "//", "/*", "```", "sep="))
     starts_with_cell, banner = _STARTS_WITH_ERROR, None
     for number, match in enumerate(re.finditer(".*\n?", text), 1):
         line = match[0].rstrip("\n")

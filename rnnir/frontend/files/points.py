@@ -79,8 +79,20 @@ def _values(text: str, variables: Sequence[str], exact: bool, notes: list[str]) 
         yield from (table.number(row, column) for row in table.rows() for column in columns)
     else:
         yield from _floats(table, columns)
-    if table.gap:
-        notes.append(f"line {table.gap.line:,} has only empty cells, and gives no row of output")
+    if line := _first_empty_row(text, table):
+        notes.append(f"line {line:,} has only empty cells, and gives no row of output")
+
+
+def _first_empty_row(text: str, table: Table) -> int | None:
+    """The first line below the header with nothing but separators, as pandas writes NaNs.
+
+    Around a single column that is a sheet's padding, and inside it `Table` refuses all but tabs.
+    """
+    if not table.separator or (len(table.columns) == 1 and table.separator != "\t"):
+        return None
+    mark, above = re.escape(table.separator), table.header.line if table.header else 0
+    empty = re.match(rf'(?:.*\n){{{above}}}((?s:.)*?)(?m:^[ "]*{mark}[ "{mark}]*$)', text)
+    return above + empty[1].count("\n") + 1 if empty else None
 
 
 def _listed(text: str, width: int) -> Iterable[object]:

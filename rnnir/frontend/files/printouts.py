@@ -1,12 +1,14 @@
 """Files that are no table. One array or expression is read, and the rest get their real cause."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
 from rnnir.frontend.files.lines import uncommented
 from rnnir.frontend.lists import Reader, Reading, read_typed_list
 from rnnir.frontend.text.numerals import is_number_text
+from rnnir.frontend.text.spelling import quoted
 from rnnir.ir import InputError
 
 _CAUSES = {
@@ -18,13 +20,16 @@ _CAUSES = {
         "holds the exponents of numpy's printed poly1d: save its coefficients, and give the order "
         "highest-first"
     ),
+    r"\bpoly1d\(": "is numpy's poly1d: keep only its list, and give the order highest-first",
+    r"> ?\w+ ?\{": "declares an array without =: put one before the brace",
     r"\breturn\b|^ *(?:def|function|for|while)\b.*\(": (
         "is program code, which is never run: keep only one expression, or one array of numbers"
     ),
 }
 _C_COMMENT = re.compile(r"/\*(?:(?!/\*).)*?\*/|(?<=[,;{])//[^\n]*", re.DOTALL)
 _ARRAY = re.compile(r"= ?\s{0,99}[\[{]")
-_ARITHMETIC = re.compile(r"[\w)] ?(?:[*^]|[-+/] )")
+_ARITHMETIC = re.compile(r"[\w)] ?(?:[*^]|[-+/](?: |$))")
+_COMMENT_OR_OPERATOR = re.compile(r"\s*(?://|[%!])(?!\s*[^\W\d]{2})")
 _GOES_ON = tuple("+-*/^=(&\\")
 
 
@@ -42,7 +47,7 @@ def read_array(text: str, code: str, order: str) -> Reading | None:
     return reading
 
 
-def read_printout(code: str, table_error: InputError, read: Reader) -> Reading:
+def read_printout(text: str, code: str, table_error: InputError, read: Reader) -> Reading:
     """`code` is the text without comments of a file that was refused as a table."""
     for pattern, cause in _CAUSES.items():
         if match := re.search(pattern, code, re.MULTILINE):
@@ -63,6 +68,12 @@ def read_printout(code: str, table_error: InputError, read: Reader) -> Reading:
         if is_formula and not re.search(r'"|\d[,;\t]|[,;\t]\s?-?\d', code.rstrip("; \n")):
             raise
         raise table_error from None
-    if len(starts) == 1:
-        return reading
-    return replace(reading, notes=(*reading.notes, "the file's lines were read as one expression"))
+    joined = ["the file's lines were read as one expression"] if len(starts) > 1 else []
+    return replace(reading, notes=(*reading.notes, *joined, *_doubtful_comments(text, code)))
+
+
+def _doubtful_comments(text: str, code: str) -> Iterator[str]:
+    """A comment that starts with no word may be arithmetic, as in x // 2, x % 2 or 3 !."""
+    for number, (line, kept) in enumerate(zip(text.split("\n"), code.split("\n"), strict=True), 1):
+        if kept.strip() and _COMMENT_OR_OPERATOR.match(rest := line.removeprefix(kept)):
+            yield f"line {number:,}: {quoted(rest.strip())} was read as a comment"

@@ -52,7 +52,6 @@ class Table:
         rows = [self._split(*line) for line in sample]
         start = _first_data_row(rows)
         self._first_line = rows[start].line
-        self.gap: Row | None = None  # the first empty row among the data that has been read
         self._data = data = [row for row in rows[start:] if any(row.cells)]
         if len(data) == 1:  # the row above may state each number's power
             for row in rows[:start][-1:]:
@@ -119,7 +118,6 @@ class Table:
                 continue
             if gap and len(self.columns) == 1:
                 raise _empty_cell(gap)
-            self.gap = gap
             if len(row.cells) != width or self.columns.start:
                 self._check_width(row)
                 row.cells.extend([""] * (width - len(row.cells)))

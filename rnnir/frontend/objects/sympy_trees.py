@@ -51,6 +51,8 @@ def _operands(part: Any) -> Any:
         raise InputError(f"the function {quoted(part.name)} is undefined: substitute its formula")
     if class_among(part, "sympy", ("Lambda",)):
         raise InputError("this is sympy's Lambda: pass its .expr")
+    if class_among(part, "sympy", ("Derivative", "Integral", "Sum", "Product")):
+        raise InputError(f"sympy's {type(part).__name__} is not evaluated yet: call .doit()")
     return part.args
 
 
