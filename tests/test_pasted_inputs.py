@@ -146,7 +146,7 @@ def test_anything_else_is_refused_with_its_cause(save, contents, cause):
         ("4 ! T^2\n2 ! T\n1\n", "lowest", [4, 2, 1], "powers 2, 1,"),
         ("4 # slope\n2 # intercept\n", "lowest", [4, 2], "powers 1, 0"),
         ("4, // x\n2, // x*x*x\n", "lowest", [4, 2], "powers 1, 3"),
-        ("4.0, /* x^1 */\n2.0 /* x^3 */\n", "lowest", [4, 2], "powers 1, 3"),
+        ("4, /* x^1 */\n2, /* x^3 */\n1 /* x^5 */\n", "lowest", [4, 2, 1], "powers 1, 3, 5"),
         ("p = [4 -2];\n", "lowest", [4, -2], "highest power may come first"),
         ("float sin_odd[] = {4, 2};\n", "lowest", [4, 2], "'_odd'"),
         ("float cheb_c[] = {4, 2};\n", "lowest", [4, 2], "'cheb'"),
