@@ -61,20 +61,20 @@ def test_a_weight_is_rounded_once(number, weight, nearest):
 
 
 FORKING = """
-import os, signal, threading, time
-import llvmlite.binding as llvm
+import importlib, os, signal, sys, threading, time
 import rnnir
 
-net, started, parse = rnnir.compile("1 - 2x + 3x^4"), threading.Event(), llvm.parse_assembly
+module, name = importlib.import_module(sys.argv[1]), sys.argv[2]
+net, started, work = rnnir.compile("1 - 2x + 3x^4"), threading.Event(), getattr(module, name)
 
-def slow_parse(text):
+def slowly(*arguments):
     if not started.is_set():
         started.set()
         time.sleep(0.3)
-    return parse(text)
+    return work(*arguments)
 
-llvm.parse_assembly = slow_parse
-threading.Thread(target=lambda: net(0.5, backend="native")).start()
+setattr(module, name, slowly)
+threading.Thread(target=lambda: net(0.5, backend="native", dtype="float32")).start()
 started.wait()
 if not os.fork():
     signal.alarm(20)
@@ -85,6 +85,9 @@ os.wait()
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_child_forked_during_a_compilation_runs():
-    output = subprocess.check_output([sys.executable, "-c", FORKING], text=True)
+@pytest.mark.parametrize(
+    "work", ["llvmlite.binding parse_assembly", "rnnir.analysis.precision to_csr"]
+)
+def test_a_child_forked_during_another_threads_work_runs(work):
+    output = subprocess.check_output([sys.executable, "-c", FORKING, *work.split()], text=True)
     assert [float(word) for word in output.split()] == pytest.approx([0.1875] * 2, abs=1e-5)

@@ -8,7 +8,8 @@ Block names are paths. A *depth* cuts each path short, so that `level3/mul1/plus
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from rnnir.ir import Block, Graph
 

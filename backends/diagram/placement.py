@@ -8,10 +8,10 @@ import json
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 
 from rnnir.backends.diagram.cards import Card, Words, card_of, moved, words
 from rnnir.backends.diagram.clutter import TRACED, Points, Rectangle, clutter, entering, traced

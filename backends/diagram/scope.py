@@ -3,7 +3,8 @@
 import difflib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from rnnir.ir import Block, Graph, InputError
 

@@ -6,8 +6,9 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
+
+from propcache.api import cached_property
 
 from rnnir.ir import Affine, Graph, Interval, Q, Ref
 from rnnir.ir.clocks import find_clocks

@@ -3,9 +3,9 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from rnnir.analysis import measure
 from rnnir.analysis.describing import rounded_up

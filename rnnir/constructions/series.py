@@ -10,7 +10,9 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
+
+from propcache.api import cached_property
 
 from rnnir.ir import Affine, InputError, Interval, Polynomial, Q
 from rnnir.ir.bases import substitute_affine, to_chebyshev

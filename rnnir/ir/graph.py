@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
+
+from propcache.api import cached_property
 
 from rnnir.ir.affine import Affine, Ref, input_name
 from rnnir.ir.contract import Contract

@@ -1,9 +1,9 @@
 """What a network is asked to be: its shapes, its cell, its domain, and how deep it may grow."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from rnnir.ir import Input, InputError, Interval
 from rnnir.ir.signature import Signature

@@ -6,7 +6,8 @@ earlier squarings. Every squared form stays within [-1, 1].
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from rnnir.ir import Affine, Interval, Q, Ref
 from rnnir.ir.ranges import affine_range

@@ -3,9 +3,10 @@
 import csv
 import re
 from collections.abc import Callable, Collection, Iterator
-from functools import cached_property
 from itertools import dropwhile, islice, takewhile
 from typing import NamedTuple
+
+from propcache.api import cached_property
 
 from rnnir.frontend import limits
 from rnnir.frontend.files.lines import find_separator, numbered_lines, require_decoded

@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from rnnir.constructions.narrow.task import MAX_DEPTH, Task, depth_limit
 from rnnir.ir import InputError
