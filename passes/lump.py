@@ -66,25 +66,25 @@ def _lumped(
     taken = {neuron.name for neuron in graph.neurons}
     values = {name: Affine() for atom in atoms for name in atom}
     carriers, new, offset, peaks = dict(known), {}, {}, []
-    saved = Counter(drive.gate for atom, drive in atoms.items() for _ in atom)
+    saved = Counter(_ticks(drive.gate) for atom, drive in atoms.items() for _ in atom)
     for number, (pivot, form) in enumerate(forms.items(), 1):
         gate, u = atoms[pivot].gate, unused_name(pivot[0], f"lump{number}", taken)
         K, M, most = _constants(form, atoms, ranges, needs_peak=bool(graph.contract))
         new[u] = _drive(form, atoms) + K - M * unfavourable(gate)
         values[pivot[0]] = Affine.read(u, 1)
-        saved[gate] -= 1
+        saved[_ticks(gate)] -= 1
         peaks.append(most)
         if K:
             if not (carrier := _carrier(gate, carriers)):
                 name = unused_name(pivot[0], "carrier", taken)
                 new[name] = 1 - unfavourable(gate)
                 carrier = carriers[gate] = Affine.read(name, 1)
-                saved[gate] -= 1
+                saved[_ticks(gate)] -= 1
                 peaks.append(ONE)
             values[pivot[0]] -= K * carrier
             ordinary.update(ref.name for ref in carrier.terms)
             offset[u] = form
-    _refuse(atom for atom, drive in atoms.items() if saved[drive.gate] <= 0)
+    _refuse(atom for atom, drive in atoms.items() if saved[_ticks(drive.gate)] <= 0)
 
     unread = {n.name: Affine() for n in graph.neurons if n.name not in ordinary}
     result = substituted(with_neurons(graph, new), unread | values)
@@ -143,6 +143,11 @@ def _constants(
         raise _Unfit(atom for atom in form if not if_bounded(range_of(atoms[atom].value, ranges)))
     K = power_of_two_above(-F.lo) if F.lo < 0 else ZERO
     return K, power_of_two_above(v.hi + K) if gate else ZERO, F.hi + K
+
+
+def _ticks(gate: Gate) -> frozenset[str]:
+    """Gates on the same ticks can share a carrier, so their savings are counted together."""
+    return frozenset(tick for tick, _ in gate)
 
 
 def _carrier(gate: Gate, carriers: Mapping[Gate, Affine]) -> Affine | None:

@@ -197,6 +197,13 @@ def test_the_papers_network(z3, degree, size):
     assert worst_error(small, grid(), values([1] * (degree + 1), grid()), 255) < 1e-13
 
 
+def test_a_gate_and_its_opposite_share_the_cost_of_a_carrier(z3):
+    net, small = shrunk_paper((0.3, -0.7, 0.45))
+    assert small.hidden_size == 15
+    assert_same(net, small, "pulse", steps=66)
+    assert worst_error(small, grid(), values([0.3, -0.7, 0.45], grid()), 255) < 1e-13
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_papers_network_with_one_weight_changed(z3, seed):
     """Invariants that nearly hold, which the planted graphs seldom have."""
