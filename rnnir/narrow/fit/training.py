@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.linalg import LinAlgError, cho_solve
 
 from rnnir.ir.activations import ACTIVATIONS
 from rnnir.support.array_types import Floats
@@ -118,7 +118,8 @@ def _step(start: _Trial, jacobian: _Jacobian, gram: Floats, damping: float) -> _
     """The damped step or its correction, whichever is better; or the start, if neither helps."""
     trials = [start]
     with suppress(LinAlgError):  # rounding outweighs the damping
-        factor = cho_factor(gram + (damping + start.decay) * np.eye(len(gram)), check_finite=False)
+        # by numpy, as the products are: scipy's BLAS has threads of its own, which would compete
+        factor = np.linalg.cholesky(gram + (damping + start.decay) * np.eye(len(gram))).T, False
         step = np.zeros(len(gram))
         for _ in range(2):
             last = trials[-1]
