@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from rnnir.ir import Affine, Graph, Neuron
 from rnnir.ir.signature import is_stack
-from rnnir.passes.proofs.facts import Facts
+from rnnir.passes.facts.prover import Facts
 
 
 class Preserves(NamedTuple):

@@ -10,8 +10,8 @@ from rnnir.ir import Graph, InputError, PassRecord, RnnirError, evaluate, verify
 from rnnir.ir.clocks import find_clocks
 from rnnir.ir.errors import require_choice
 from rnnir.passes.base import Pass, ProvingPass, Rewrite
-from rnnir.passes.proofs.assumption import Assumption
-from rnnir.passes.proofs.facts import Facts, Prover
+from rnnir.passes.facts.assumption import Assumption
+from rnnir.passes.facts.prover import Facts, Prover
 from rnnir.passes.remove_dependent import WITHOUT_FACTS
 
 _NAMES = (

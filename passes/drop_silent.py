@@ -2,7 +2,7 @@
 
 from rnnir.ir import Affine, Graph
 from rnnir.passes.base import ProvingPass, Rewrite, substituted
-from rnnir.passes.proofs.facts import Facts
+from rnnir.passes.facts.prover import Facts
 
 
 def drop_silent(graph: Graph, facts: Facts) -> Rewrite:

@@ -19,10 +19,10 @@ from rnnir.ir.contract import peak
 from rnnir.ir.ranges import ORIGIN, if_bounded, sum_range
 from rnnir.ir.rational import ENDLESS, ONE, ZERO, power_of_two_above
 from rnnir.passes.base import ProvingPass, Rewrite, substituted, unused_name, with_neurons
-from rnnir.passes.proofs.claims import Ranges, range_of
-from rnnir.passes.proofs.echelon import Echelon, NumbersTooLong, most_bits
-from rnnir.passes.proofs.facts import Atom, Facts
-from rnnir.passes.proofs.gating import Drive, Gate, unfavourable
+from rnnir.passes.facts.claims import Ranges, range_of
+from rnnir.passes.facts.echelon import Echelon, NumbersTooLong, most_bits
+from rnnir.passes.facts.gating import Drive, Gate, unfavourable
+from rnnir.passes.facts.prover import Atom, Facts
 
 Form = dict[Atom, Q]
 

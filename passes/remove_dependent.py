@@ -14,9 +14,9 @@ from rnnir.ir.clocks import find_clocks
 from rnnir.ir.rational import ONE, ZERO, show
 from rnnir.ir.reachability import reachable, readers
 from rnnir.passes.base import Pass, Preserves, ProvingPass, Rewrite, substituted
-from rnnir.passes.proofs.echelon import Echelon, NumbersTooLong, most_bits
-from rnnir.passes.proofs.facts import Facts
-from rnnir.passes.proofs.gating import Gate
+from rnnir.passes.facts.echelon import Echelon, NumbersTooLong, most_bits
+from rnnir.passes.facts.gating import Gate
+from rnnir.passes.facts.prover import Facts
 from rnnir.support import progress
 
 _MOST_TERMS_SHOWN = 4

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rnnir import ir as ir, narrow as narrow, paper as paper
-    from rnnir.api.approximating import approximate as approximate
-    from rnnir.api.auditing import audit as audit, sweep as sweep
-    from rnnir.api.certifying import certify as certify
-    from rnnir.api.comparing import compare as compare
-    from rnnir.api.compiling import compile as compile
+    from rnnir.api.approximate import approximate as approximate
+    from rnnir.api.audit import audit as audit, sweep as sweep
+    from rnnir.api.certify import certify as certify
+    from rnnir.api.compare import compare as compare
+    from rnnir.api.compile import compile as compile
     from rnnir.api.importing import from_torch as from_torch, from_weights as from_weights
-    from rnnir.api.loading import load as load
+    from rnnir.api.load import load as load
     from rnnir.frontend import Piecewise as Piecewise
     from rnnir.ir import InputError as InputError, RnnirError as RnnirError
     from rnnir.network import Network as Network
@@ -29,15 +29,15 @@ _HOMES = {
     "Network": "network",
     "Piecewise": "frontend",
     "RnnirError": "ir",
-    "approximate": "api.approximating",
-    "audit": "api.auditing",
-    "certify": "api.certifying",
-    "compare": "api.comparing",
-    "compile": "api.compiling",
+    "approximate": "api.approximate",
+    "audit": "api.audit",
+    "certify": "api.certify",
+    "compare": "api.compare",
+    "compile": "api.compile",
     "from_torch": "api.importing",
     "from_weights": "api.importing",
-    "load": "api.loading",
-    "sweep": "api.auditing",
+    "load": "api.load",
+    "sweep": "api.audit",
 }
 
 if not TYPE_CHECKING:

@@ -20,7 +20,7 @@ from rnnir.constructions.paper import (
     powers as monomials,
     primitives,
 )
-from rnnir.constructions.paper.heritage import inherit
+from rnnir.constructions.paper.inherited_fields import inherit
 from rnnir.frontend import read_interval, read_positive
 from rnnir.frontend.objects import values
 from rnnir.ir import Builder, Graph, InputError, Interval, Q, verify
@@ -192,7 +192,7 @@ def _fit_error_through(networks: Sequence[Network]) -> Q:
 
 
 def _clocked(net: Network) -> Network:
-    if advice := net._lowered().outlasts_the_clock():
+    if advice := net.lowered().outlasts_the_clock():
         warnings.warn(advice, stacklevel=3)
     return net
 

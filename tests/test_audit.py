@@ -9,8 +9,8 @@ from typeset import article, needs_latex, pdflatex, printed
 
 import rnnir
 from rnnir import InputError, ir, paper
-from rnnir.analysis.rate import theorem_bound
-from rnnir.api import auditing
+from rnnir.analysis.audit.rate import theorem_bound
+from rnnir.api import audit as auditing
 from rnnir.cli import main
 from rnnir.constructions.strategies import STRATEGIES
 
@@ -84,7 +84,7 @@ def test_an_edit_contradicts_the_contract(pattern, replacement, tmp_path, capsys
 
 
 def test_a_budget_that_ends_before_the_answer_is_admitted(monkeypatch):
-    monkeypatch.setattr("rnnir.analysis.trial.WORK", 2000)
+    monkeypatch.setattr("rnnir.analysis.audit.exact_runs.WORK", 2000)
     assert "the budget ended before the answer" in rnnir.audit(rnnir.compile("x^3")).remarks()[-1]
 
 

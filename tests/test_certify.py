@@ -17,8 +17,8 @@ from support import horner, random_chebyshev
 import rnnir
 from rnnir import certify
 from rnnir.backends.run.stepping import SteppingEngine
-from rnnir.check import search
-from rnnir.check.workers import Workers
+from rnnir.certifier import search
+from rnnir.certifier.workers import Workers
 from rnnir.cli import main
 from rnnir.ir.number_types import FLOAT64
 from rnnir.support import progress
@@ -286,7 +286,7 @@ def test_the_boxes_in_memory_stay_few_however_many_are_bounded(monkeypatch):
         return result
 
     monkeypatch.setattr(search, "LARGEST_SHARE", 128)
-    monkeypatch.setattr(rnnir.api.certifying, "threads_for", lambda *_: 1)
+    monkeypatch.setattr(rnnir.api.certify, "threads_for", lambda *_: 1)
     monkeypatch.setattr(np, "concatenate", recording)
     result = certify(rnnir.compile("x^2"), 2e-10, seconds=600)
     assert result and result.checked > 10 * max(sizes)

@@ -10,11 +10,11 @@ from support import random_chebyshev
 
 import rnnir
 from rnnir.backends.native.sharing import OCTAVES
-from rnnir.check.boxes import PLAIN, Bounder, Effort, centred, cut
-from rnnir.check.claim import Claim
-from rnnir.check.rows import HEADROOM
-from rnnir.check.taylor import Expansion
-from rnnir.check.workers import Workers
+from rnnir.certifier.boxes import PLAIN, Bounder, Effort, centred, cut
+from rnnir.certifier.claim import Claim
+from rnnir.certifier.rows import HEADROOM
+from rnnir.certifier.taylor import Expansion
+from rnnir.certifier.workers import Workers
 from rnnir.frontend import read_source
 from rnnir.ir import Interval, Polynomial, Q
 from rnnir.ir.number_types import FLOAT32, FLOAT64

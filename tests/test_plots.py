@@ -29,7 +29,7 @@ def strips(figure):
 
 
 def drawn(plot, net):
-    samples = sample(net._lowered(), span_of(net._lowered()))
+    samples = sample(net.lowered(), span_of(net.lowered()))
     return canvas.figure(lambda axes: plot(axes, samples)), samples
 
 

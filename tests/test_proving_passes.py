@@ -29,7 +29,7 @@ def z3():
 @pytest.fixture
 def intervals(monkeypatch):
     monkeypatch.setitem(sys.modules, "z3", None)
-    monkeypatch.delitem(sys.modules, "rnnir.passes.proofs.smt", raising=False)
+    monkeypatch.delitem(sys.modules, "rnnir.passes.facts.smt", raising=False)
 
 
 @pytest.fixture(params=["intervals", "z3"])

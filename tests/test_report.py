@@ -33,7 +33,7 @@ CLIPPED = """[...document.querySelectorAll('header *, main div, figure')]
 
 
 def sampled(net):
-    return sample(net._lowered(), span_of(net._lowered()))
+    return sample(net.lowered(), span_of(net.lowered()))
 
 
 def imported(net):
@@ -258,7 +258,7 @@ def test_a_contradicted_contract_comes_first_and_its_bound_is_not_called_proved(
 )
 def test_imported_weights_are_read_where_they_settle(build):
     net = build()
-    step, x = span_of(imported(net)._lowered()).step, np.linspace(*net.domain, 9)
+    step, x = span_of(imported(net).lowered()).step, np.linspace(*net.domain, 9)
     assert step <= 2 * net.default_steps()
     tolerance = 1e-4 if net.dtype == "float32" else 1e-10
     assert net(x, step) == pytest.approx(net(x), rel=tolerance, abs=tolerance)

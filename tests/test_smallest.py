@@ -10,7 +10,7 @@ from support import chebyshev_values, grid, random_chebyshev, worst_error
 
 import rnnir
 from rnnir import InputError
-from rnnir.api import compiling
+from rnnir.api import compile as compiling
 from rnnir.api.smallest import least_cost
 from rnnir.cli import main
 from rnnir.constructions.strategies import STRATEGIES

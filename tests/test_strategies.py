@@ -337,7 +337,7 @@ def test_refusals(source, options, cause):
     ],
 )
 def test_values_out_of_reach_are_refused_before_any_building(source, domain, cause, monkeypatch):
-    monkeypatch.setattr("rnnir.api.compiling.construct", None)
+    monkeypatch.setattr("rnnir.api.compile.construct", None)
     with pytest.raises(InputError, match=f"float64 cannot hold.*{cause}"):
         rnnir.compile(source, domain)
 

@@ -86,7 +86,7 @@ os.wait()
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.parametrize(
-    "work", ["llvmlite.binding parse_assembly", "rnnir.analysis.precision to_csr"]
+    "work", ["llvmlite.binding parse_assembly", "rnnir.analysis.lowered to_csr"]
 )
 def test_a_child_forked_during_another_threads_work_runs(work):
     output = subprocess.check_output([sys.executable, "-c", FORKING, *work.split()], text=True)

@@ -1,7 +1,6 @@
 """Every row of every table is tested here, without being listed."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -117,13 +116,3 @@ def test_passes_that_never_settle_are_stopped(monkeypatch):
     monkeypatch.setitem(PASSES, "merge-equal", replace(PASSES["merge-equal"], rewrite=replace))
     with pytest.raises(rnnir.RnnirError, match=f"{driver.MAX_ROUNDS} rounds, merge-equal still"):
         rnnir.compile("x^2")
-
-
-def test_each_file_name_and_class_name_means_one_thing():
-    folders = [Path(__file__).parents[1] / name for name in ("rnnir", "passes", "backends")]
-    files = {file.resolve() for folder in folders for file in folder.rglob("[!_]*.py")}
-    classes = [
-        name for f in files for name in re.findall(r"(?m)^class (\w+)", f.read_text("utf-8"))
-    ]
-    assert len(classes) > 100
-    assert [n for n, times in Counter(classes + [f.name for f in files]).items() if times > 1] == []

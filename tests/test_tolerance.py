@@ -17,7 +17,7 @@ def least_tolerance(net):
     with pytest.raises(InputError) as refusal:
         net(net.domain[0], tol=1e-30)
     stated = re.search(r"below (\S+), the least", str(refusal.value))
-    return float(stated[1]) if stated else net._lowered().least_tolerance
+    return float(stated[1]) if stated else net.lowered().least_tolerance
 
 
 @pytest.mark.parametrize(

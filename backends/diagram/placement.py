@@ -14,8 +14,15 @@ import numpy as np
 from propcache.api import cached_property
 
 from rnnir.backends.diagram.cards import Card, Words, card_of, moved, words
-from rnnir.backends.diagram.clutter import TRACED, Points, Rectangle, clutter, entering, traced
 from rnnir.backends.diagram.dot import Attributes, skeleton
+from rnnir.backends.diagram.layout_cost import (
+    TRACED,
+    Points,
+    Rectangle,
+    entering,
+    layout_cost,
+    traced,
+)
 from rnnir.backends.diagram.program import run_dot
 from rnnir.backends.diagram.shapes import Arrow, Box, Caption, Diagram
 
@@ -58,7 +65,7 @@ class Placement:
         crossed = entering(self.traces, [(place, title.size) for place in places]).sum(axis=0)
         return title._replace(place=places[crossed.argmin()])
 
-    def clutter(self) -> float:
+    def layout_cost(self) -> float:
         texts: list[Rectangle] = [
             (curve.label, weight_of(arrow).size)
             for arrow, curve in zip(self.diagram.arrows, self.curves, strict=True)
@@ -67,7 +74,7 @@ class Placement:
         titles = (self.title(box) for box in self.diagram.boxes if isinstance(box, Box))
         texts += ((title.place, title.size) for title in titles)
         ends = [(arrow.source, arrow.target) for arrow in self.diagram.arrows]
-        return clutter(self.traces, ends, [(c[0].place, c[0].size) for c in self.cards], texts)
+        return layout_cost(self.traces, ends, [(c[0].place, c[0].size) for c in self.cards], texts)
 
 
 def place(diagram: Diagram) -> Placement:
@@ -76,7 +83,7 @@ def place(diagram: Diagram) -> Placement:
     text = run_dot("".join(_outlines(order, cards) for order in orders), "json0").decode()
     layouts = json.loads("[" + text.replace("}\n{", "},{") + "]")
     placed = [_read(*pair, cards) for pair in zip(layouts, orders, strict=True)]
-    return min(placed, key=Placement.clutter) if len(placed) > 1 else placed[0]
+    return min(placed, key=Placement.layout_cost) if len(placed) > 1 else placed[0]
 
 
 def tidied(diagram: Diagram) -> Diagram:

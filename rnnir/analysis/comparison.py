@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from rnnir.analysis import describing
-from rnnir.analysis.precision import FEWEST_DIGITS, Lowered, error_bound
+from rnnir.analysis.lowered import FEWEST_DIGITS, Lowered, error_bound
 from rnnir.support.text_tables import Sheet, Tabular
 
 

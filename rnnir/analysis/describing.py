@@ -2,7 +2,7 @@
 
 from decimal import ROUND_CEILING, Context
 
-from rnnir.analysis.measure import targets_of
+from rnnir.analysis.sampling.measure import targets_of
 from rnnir.backends.diagram.shapes import output_labels
 from rnnir.frontend import read_number
 from rnnir.ir import Graph

@@ -38,7 +38,7 @@ def smallest(problem: Problem, build: Callable[[str], Network], max_steps: int |
         if is_late(net.default_steps()):
             failures.append(f"{name} takes {net.default_steps():,}")
         elif not best or net.hidden_size < best.hidden_size:
-            if net._lowered().digits >= _SHARE_OF_DIGITS * usual._lowered().digits:
+            if net.lowered().digits >= _SHARE_OF_DIGITS * usual.lowered().digits:
                 best = net
             else:
                 failures.append(f"{name} loses too many digits")

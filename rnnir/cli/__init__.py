@@ -14,16 +14,16 @@ import typer
 
 import rnnir
 from rnnir.cli import (
-    building,
-    choosing,
-    drawing,
-    exporting,
-    inspecting,
+    audit,
+    certify,
+    compare,
+    compile,
+    draw,
+    evaluate,
+    export,
     narrow,
-    optimizing,
-    plotting,
-    proving,
-    running,
+    opt,
+    report,
     terminal,
 )
 from rnnir.cli.options import shielded
@@ -37,17 +37,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    building.compile,
-    choosing.compare,
-    running.eval,
-    inspecting.audit,
-    proving.certify,
-    drawing.draw,
-    exporting.export,
-    optimizing.opt,
-    plotting.plot,
-    plotting.report,
-    building.approximate,
+    compile.compile,
+    compare.compare,
+    evaluate.eval,
+    audit.audit,
+    certify.certify,
+    draw.draw,
+    export.export,
+    opt.opt,
+    report.plot,
+    report.report,
+    compile.approximate,
     narrow.narrow,
 ):
     app.command()(command)

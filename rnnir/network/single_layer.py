@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rnnir.analysis import describing
-from rnnir.analysis.precision import Lowered, contract_of, error_bound
+from rnnir.analysis.lowered import Lowered, contract_of, error_bound
 from rnnir.backends import arrays
 from rnnir.backends.arrays import DenseWeights, SparseWeights
 from rnnir.backends.export.deployment import LayerDeployment
@@ -111,7 +111,7 @@ class Network(BaseNetwork):
         Without `steps` or `tol`, the result is as accurate as the number type allows. Outside the
         domain it means nothing, so such an x is refused unless `check_domain` is off.
         """
-        floats, threads = self._lowered(dtype), _check_run_options(backend, threads)
+        floats, threads = self.lowered(dtype), _check_run_options(backend, threads)
         rows, shape = self._pulses(x, backend == "exact", check_domain)
         steps = self._steps(steps, tol, rows, floats, backend == "exact")
         if backend == "exact":
@@ -131,7 +131,7 @@ class Network(BaseNetwork):
     ) -> Trace:
         """The outputs and the named hidden states at steps 0 to `steps`."""
         require_choice("backend for a trace", backend, ("csr", "exact"))
-        floats = self._lowered(dtype)
+        floats = self.lowered(dtype)
         rows, shape = self._pulses(x, backend == "exact", check_domain)
         steps = self._steps(steps, None, rows, floats, backend == "exact")
         size = len(rows) * (steps + 1) * max(self.hidden_size, 1)
@@ -158,7 +158,7 @@ class Network(BaseNetwork):
         dtype: DTypeLike | None = None,
     ) -> NDArray[Any]:
         """The outputs for any finite input sequences: (batch, time, inputs) to (…, outputs)."""
-        floats, threads = self._lowered(dtype), _check_run_options(backend, threads)
+        floats, threads = self.lowered(dtype), _check_run_options(backend, threads)
         tokens = values.as_array(sequence, backend == "exact")
         if tokens.ndim != 3 or tokens.shape[2] != len(self.variables):
             raise InputError(
@@ -188,22 +188,22 @@ class Network(BaseNetwork):
 
     def default_steps(self, dtype: DTypeLike | None = None) -> int:
         """How long `net(x)` runs: until the proved bound is below the number type's rounding."""
-        return self._lowered(dtype).useful_steps
+        return self.lowered(dtype).useful_steps
 
     def rounding_floor(self, dtype: DTypeLike | None = None) -> float:
         """The largest absolute error of `net(x)` against exact values. Sampled, not proved.
 
         It counts the rounding of a float64 x to the number type, and covers later steps too.
         """
-        return self._lowered(dtype).floor
+        return self.lowered(dtype).floor
 
     def to_csr(self, dtype: DTypeLike | None = None) -> SparseWeights:
         """A_h, A_x and A_o as scipy `csr_array`s, with the dense biases b_h and b_o."""
-        return copy.deepcopy(self._lowered(dtype).weights)
+        return copy.deepcopy(self.lowered(dtype).weights)
 
     def to_dense(self, dtype: DTypeLike | None = None) -> DenseWeights:
         """A_h, A_x, b_h, A_o and b_o as numpy arrays."""
-        return arrays.densify(self._lowered(dtype).weights)
+        return arrays.densify(self.lowered(dtype).weights)
 
     def unroll(self, steps: int, dtype: DTypeLike | None = None) -> list[tuple[Floats, Floats]]:
         """y[steps] as feed-forward (W, b) layers, with ReLU after all but the last.
@@ -216,10 +216,10 @@ class Network(BaseNetwork):
 
     def report(self, path: PathLike, steps: int | None = None) -> None:
         """Write one offline HTML page. By default the network is read where it answers."""
-        from rnnir.analysis.size_audit import audit_with_runs  # these two would slow every start
+        from rnnir.analysis.audit.size import audit_with_runs  # these two would slow every start
         from rnnir.reporting import report
 
-        report(self._lowered(), audit_with_runs(self._lowered(), self.pass_records), path, steps)
+        report(self.lowered(), audit_with_runs(self.lowered(), self.pass_records), path, steps)
 
     def plot(self, path: PathLike | None = None, kind: str = "error", **options: Any) -> Any:
         """A matplotlib figure of the "error", "states" or "weights", also written to any path.
@@ -228,7 +228,7 @@ class Network(BaseNetwork):
         """
         from rnnir.reporting import plot  # it would slow every start
 
-        return plot(self._lowered(), path, kind, **options)
+        return plot(self.lowered(), path, kind, **options)
 
     def __repr__(self) -> str:
         origin = f"{self.strategy} " if self.strategy else ""
@@ -241,12 +241,12 @@ class Network(BaseNetwork):
     def _output_axis(self) -> tuple[int, ...]:
         return (len(self.graph.outputs),) if len(self.graph.outputs) > 1 else ()
 
-    def _lowered(self, dtype: DTypeLike | None = None) -> Lowered:
+    def lowered(self, dtype: DTypeLike | None = None) -> Lowered:
         number = number_type(self.dtype if dtype is None else dtype)
         return self._versions.setdefault(number, Lowered(self.graph, number))
 
     def _deployment(self, dtype: DTypeLike | None) -> LayerDeployment:
-        graph, floats = self.graph, self._lowered(dtype)
+        graph, floats = self.graph, self.lowered(dtype)
         floats.warn_once_if_inaccurate(stacklevel=3)
         texts = str(self), describing.equations(graph)
         steps, caveats = floats.answering_step, describing.caveats(graph)

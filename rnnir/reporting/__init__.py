@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from rnnir.analysis.precision import Lowered
-from rnnir.analysis.size_audit import SizeAudit
+from rnnir.analysis.audit.size import SizeAudit
+from rnnir.analysis.lowered import Lowered
 from rnnir.ir import InputError
 from rnnir.ir.errors import require_choice
 from rnnir.support import progress

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from numpy.typing import ArrayLike, NDArray
 
+from rnnir.analysis.audit.rate import theorem_bound
 from rnnir.analysis.describing import recorded
-from rnnir.analysis.rate import theorem_bound
 from rnnir.backends.diagram.palette import FAINT, INK, MINT, NEGATIVE, POSITIVE
 from rnnir.backends.diagram.shapes import output_labels
 from rnnir.ir import Graph

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rnnir.analysis.describing import caveats
-from rnnir.analysis.measure import targets_of
-from rnnir.analysis.precision import Lowered
+from rnnir.analysis.lowered import Lowered
+from rnnir.analysis.sampling.measure import targets_of
 from rnnir.backends.diagram.shapes import output_labels
 from rnnir.frontend.objects import values
 from rnnir.ir import Graph, InputError

@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from scipy import sparse
 
-from rnnir.analysis.precision import Lowered
+from rnnir.analysis.lowered import Lowered
 from rnnir.backends.diagram.palette import FAINT, NEGATIVE, POSITIVE, kind_colours
 from rnnir.ir import Graph
 from rnnir.reporting.canvas import steps_across

@@ -8,9 +8,9 @@ from string import Template
 
 import numpy as np
 
+from rnnir.analysis.audit.size import SizeAudit
 from rnnir.analysis.describing import recorded
-from rnnir.analysis.precision import Lowered
-from rnnir.analysis.size_audit import SizeAudit
+from rnnir.analysis.lowered import Lowered
 from rnnir.backends.diagram.dot import to_dot
 from rnnir.backends.diagram.folding import fold
 from rnnir.backends.diagram.rendering import render

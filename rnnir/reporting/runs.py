@@ -3,7 +3,7 @@
 import numpy as np
 
 from rnnir.analysis.describing import nonzeros
-from rnnir.analysis.precision import Lowered
+from rnnir.analysis.lowered import Lowered
 from rnnir.ir import InputError
 from rnnir.support.array_types import Floats
 

@@ -7,8 +7,8 @@ import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnir.analysis import measure
-from rnnir.analysis.precision import Lowered, error_bound
+from rnnir.analysis.lowered import Lowered, error_bound
+from rnnir.analysis.sampling import measure
 from rnnir.ir import Graph, Q
 from rnnir.ir.error_law import next_tick
 from rnnir.ir.errors import require_integer

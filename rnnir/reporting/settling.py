@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnir.analysis import measure
-from rnnir.analysis.precision import Lowered
+from rnnir.analysis.lowered import Lowered
+from rnnir.analysis.sampling import measure
 from rnnir.reporting.runs import affordable_steps, outputs_over_time
 from rnnir.support.array_types import Floats
 

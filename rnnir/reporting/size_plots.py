@@ -6,8 +6,8 @@ from itertools import cycle
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
 
+from rnnir.analysis.audit.size import SizeAudit
 from rnnir.analysis.comparison import Comparison
-from rnnir.analysis.size_audit import SizeAudit
 from rnnir.backends.diagram.palette import BLUE, FAINT, GREY, INK, MINT, NEGATIVE, POSITIVE
 from rnnir.reporting.canvas import legend_above
 

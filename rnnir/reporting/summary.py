@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from html import escape
 from itertools import zip_longest
 
+from rnnir.analysis.audit.size import SizeAudit
 from rnnir.analysis.describing import caveats, equations, nonzeros, recorded, rounded_up
-from rnnir.analysis.measure import targets_of
-from rnnir.analysis.precision import Lowered
-from rnnir.analysis.size_audit import SizeAudit
+from rnnir.analysis.lowered import Lowered
+from rnnir.analysis.sampling.measure import targets_of
 from rnnir.ir import Graph
 from rnnir.ir.errors import listed
 from rnnir.ir.piecewise import PiecewisePolynomial

@@ -1,0 +1,1 @@
+"""The analyses that the proving passes share. `prover.py` is the way in."""

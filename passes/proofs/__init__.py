@@ -1,1 +1,0 @@
-"""The analyses that the proving passes share. `facts.py` is the way in."""

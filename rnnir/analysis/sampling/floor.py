@@ -1,0 +1,110 @@
+"""Sample what rounding costs a network: at many points, and from its answering step on."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from rnnir.analysis.sampling import measure
+from rnnir.analysis.sampling.hard_points import HardPoints, jump_heights
+from rnnir.backends.arrays import SparseWeights
+from rnnir.backends.run import exact
+from rnnir.backends.run.costs import Costs
+from rnnir.backends.run.simulator import Simulator
+from rnnir.frontend.objects.values import as_array
+from rnnir.ir import Graph
+from rnnir.ir.number_types import FLOAT64, NumberType, number_type
+from rnnir.ir.rational import UNIT, to_float
+from rnnir.support.array_types import Floats
+
+FEWEST_POINTS, _MOST_POINTS = 16, 1024
+_MOST_OUTPUTS = 2**23
+_MOST_DEGREE_SQUARED = 2**29
+"""The cost of one exact value grows with the square of the degree."""
+_MOST_EXACT_PRODUCTS = 2**20
+"""Where a target is not written out, each point costs an exact run."""
+_CSR_SECONDS = 3
+"""Sampling that would take the CSR backend longer, by its estimate, runs in native code."""
+
+
+class Survey(NamedTuple):
+    """The errors and the true magnitudes, each of shape (points, outputs)."""
+
+    errors: Floats
+    heights: Floats
+
+    def digits(self, number: NumberType) -> float:
+        """The decimal digits that the worst output keeps of its own height."""
+        errors, heights = np.max(self, axis=1)
+        with np.errstate(all="ignore"):
+            lost = np.where(heights > 0, errors / heights, 0).max()
+        return -math.log10(np.clip(lost, float(number.epsilon) / 2, 1))
+
+
+def search(
+    graph: Graph, weights: SparseWeights, simulator: Simulator, times: Sequence[int]
+) -> Survey:
+    """An even sample at all these steps. Then, at the first, the hard points and the worst."""
+    count, hard = _affordable(graph, times), HardPoints(graph)
+    measured = partial(survey, graph, weights, simulator)
+    even = measured(measure.sample_points(graph, count, FLOAT64), times)
+    points = hard.near_ends(count)
+    steep = measured(hard.x(points), times[:1])
+    points = hard.near_worst(count, points, steep.errors.max(axis=1))
+    return Survey(*np.concatenate([even, steep, measured(hard.x(points), times[:1])], axis=1))
+
+
+def survey(
+    graph: Graph, weights: SparseWeights, simulator: Simulator, x: Floats, times: Sequence[int]
+) -> Survey:
+    """Against the targets or, where they are not written out, against an exact run.
+
+    x is not rounded to the network's number type yet, just as a user's is not. Next to a jump it
+    counts as no error.
+    """
+    number = number_type(weights.b_h.dtype)
+    tokens = np.zeros((len(x), times[-1] + 1, x.shape[1]), number.name)
+    tokens[:, 0] = x
+    slow = Costs(weights).running("csr", *tokens.shape[:2]) > _CSR_SECONDS
+    y = simulator.run(tokens, "native" if slow else "csr")[:, times]
+    if targets := measure.targets_of(graph):
+        wanted = measure.exact_values(graph, targets, x)
+    else:
+        wanted = exact.final(graph, as_array(x, exact=True), times[0])
+    errors = measure.errors(np.stack([y.min(axis=1), y.max(axis=1)]), wanted).max(axis=0)
+    errors[jump_heights(graph, number, x) > 0] = 0
+    return Survey(errors, measure.errors(np.zeros(wanted.shape), wanted))
+
+
+def input_rounding(graph: Graph, number: NumberType) -> float:
+    """Twice the sampled move of the limit when x is rounded, as a decimal such as 0.1 must be."""
+    assert graph.contract
+    half, box = number.epsilon / 2, [side or UNIT for side in graph.domain]
+    if not (targets := measure.targets_of(graph)):
+        slope = max(promise.lipschitz for promise in graph.contract.promises)
+        return to_float(half * slope * max(side.magnitude for side in box))
+    count, hard = max(2 * FEWEST_POINTS // len(box), 4), HardPoints(graph)
+    steep = hard.x(hard.near_ends(count))
+    points = np.vstack([measure.sample_points(graph, count, FLOAT64), steep])
+    x = as_array(points[jump_heights(graph, number, points) == 0], exact=True)
+    wanted = measure.exact_values(graph, targets, x)
+    moved = 0 * wanted
+    for column in range(len(box)):
+        near = x.copy()
+        near[:, column] = [v + abs(v) * half for v in x[:, column]]
+        moved += abs(measure.exact_values(graph, targets, near) - wanted)
+    return 2 * to_float(moved.max())
+
+
+def _affordable(graph: Graph, times: Sequence[int]) -> int:
+    """The number of points in each part of the search."""
+    if targets := measure.targets_of(graph):
+        exactly = _MOST_DEGREE_SQUARED // (max(target.degree for target in targets) + 1) ** 2
+    else:
+        products = sum(len(neuron.update.terms) + 2 for neuron in graph.neurons)
+        exactly = _MOST_EXACT_PRODUCTS // (products * (times[0] + 1) + 1)
+    by_size = max(2**20 // (len(graph.neurons) + 1), 64)
+    by_length = _MOST_OUTPUTS // ((times[-1] + 1) * len(graph.outputs))
+    return max(min(exactly, by_size, by_length, _MOST_POINTS), FEWEST_POINTS)

@@ -1,0 +1,238 @@
+"""From a function to a network: fit a polynomial or pieces, compile, and check both together."""
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import Chebyshev
+from numpy.typing import DTypeLike
+
+from rnnir.api.compile import check_strategy, compile
+from rnnir.constructions import fold, serial
+from rnnir.constructions.strategies import SMALLEST, STRATEGIES
+from rnnir.fitting.chebyshev import Fitter, is_at_rounding_level
+from rnnir.fitting.splitting import Impasse, Splitter, as_piecewise
+from rnnir.fitting.tabulation import Fit, FloatSpan, Tabulation
+from rnnir.frontend import read_interval, read_number
+from rnnir.frontend.domains import read_named_intervals
+from rnnir.frontend.limits import MAX_FIT_DEGREE, MAX_FIT_PIECES
+from rnnir.frontend.targets import read_target
+from rnnir.frontend.text.spelling import shortened
+from rnnir.ir import InputError, Interval, Polynomial
+from rnnir.ir.number_types import NumberType, number_type
+from rnnir.ir.rational import UNIT, show, to_float
+from rnnir.network import Network
+from rnnir.passes import Selection, checked
+
+_FIT_MARGIN = 1 + 1 / 64  # the fit's error is sampled, so this is for the points in between
+_FOLD_ROUNDING = 128  # in last places of the function's height: a first guess, with its margin
+_FOLD_DEGREE = STRATEGIES["fold"].max_degree or MAX_FIT_DEGREE
+_SPLIT = "use the strategy fold or smallest, which splits the domain"
+
+
+def approximate(
+    f: Any,
+    domain: Any = None,
+    tol: Any = 1e-6,
+    *,
+    strategy: str = "staged",
+    max_steps: int | None = None,
+    passes: Selection = "default",
+    dtype: DTypeLike = "float64",
+    rescale: bool = True,
+) -> Network:
+    """A network whose output `net(x)` is within `tol` of a function of one variable.
+
+    f: text such as "log(1+x)*cos(2x)", a sympy expression, or a callable on floats or arrays.
+    domain: (lo, hi), or {name: (lo, hi)}. The default is [-1, 1].
+    tol: the largest absolute error, of the fit and the network's rounding together.
+    strategy: "fold" and "smallest" may split the domain, and so can follow kinks and singular ends.
+
+    The other options are those of `compile`. `net.fit_error` is the polynomial's sampled distance
+    from f, and `net.error_bound` the network's proved distance from the polynomial.
+    """
+    check_strategy(strategy, max_steps)
+    number = number_type(dtype)
+    options = {"max_steps": max_steps, "passes": checked(passes), "rescale": rescale}
+    tolerance = to_float(read_number(tol))
+    if not 0 < tolerance < np.inf:
+        raise InputError(f"the tolerance must be a positive float64, not {show(read_number(tol))}")
+    declared, interval = _read_domain(domain)
+    span = FloatSpan(interval)
+    target = read_target(f, declared, probe=span.from_unit(np.array([-0.7, 0.1, 0.6])))
+    for note in target.notes:
+        warnings.warn(note, stacklevel=2)
+    job = _Job(Fitter(Tabulation.survey(target, span)), tolerance, number, strategy, options)
+    if strategy == SMALLEST:
+        return _smallest(job)
+    return _in_pieces(job) if strategy == "fold" else _whole(job)
+
+
+@dataclass(frozen=True)
+class _Job:
+    fitter: Fitter
+    tolerance: float
+    number: NumberType
+    strategy: str
+    options: Mapping[str, Any]
+
+    def build(self, fits: Sequence[Fit]) -> tuple[Network, float]:
+        """The network, and the error to allow for its rounding and that of x."""
+        target, interval = self.fitter.samples.target, self.fitter.samples.span.domain
+        source: Any = Chebyshev(fits[0].series, np.array([interval.lo, interval.hi], dtype=object))
+        if len(fits) > 1:
+            source = as_piecewise(fits, target.variable)
+        domain, dtype = {target.variable: interval}, self.number.name
+        with warnings.catch_warnings(action="ignore"):  # it may be passed over; net(x) warns anew
+            net = compile(source, domain, strategy=self.strategy, dtype=dtype, **self.options)
+        graph = net.graph.with_attributes(
+            function=target.name,
+            fit_error=repr(max(fit.error for fit in fits)),
+            fit_tolerance=repr(self.tolerance),
+        )
+        return Network(graph, net.pass_records), net.lowered().least_tolerance
+
+    def refusal(self, cause: str) -> InputError:
+        samples = self.fitter.samples
+        return InputError(
+            f"cannot approximate {shortened(samples.target.name)} on {samples.span.domain} to "
+            f"{self.tolerance:g}: {cause}"
+        )
+
+    def place(self, x: float) -> str:
+        samples = self.fitter.samples
+        return f"{samples.target.variable} = {x if abs(x) > samples.span.radius / 1e15 else 0:.6g}"
+
+
+def _whole(job: _Job, most_degree: int = MAX_FIT_DEGREE) -> Network:
+    """One polynomial. Each further round has less room, and so a higher degree."""
+    net, rounding = None, 0.0
+    while True:
+        fit = job.fitter.least_degree((job.tolerance - rounding) / _FIT_MARGIN, most_degree)
+        if _accuracy([fit], rounding) > job.tolerance:
+            cause = _network_cause(net, rounding) if net else _fit_cause(job, fit, most_degree)
+            raise job.refusal(_best_reached([fit], rounding) + cause)
+        net, rounding = job.build([fit])
+        if _accuracy([fit], rounding) <= job.tolerance:
+            return net
+        if not rounding < job.tolerance:
+            raise job.refusal(_best_reached([fit], rounding) + _network_cause(net, rounding))
+
+
+def _in_pieces(job: _Job) -> Network:
+    """Each further round has less room. Where rounding leaves none, it has a lower degree."""
+    samples = job.fitter.samples
+    last_place = float(job.number.epsilon) * np.abs(samples.y).max()
+    if job.tolerance < last_place:
+        raise job.refusal(
+            f"it reaches {np.abs(samples.y).max():.2g} near "
+            f"{job.place(samples.x[np.abs(samples.y).argmax()])}, which gives {job.number} a "
+            f"rounding floor of {last_place:.2g}. Loosen the tolerance, or avoid any pole"
+        )
+    most_degree, worst = _FOLD_DEGREE, math.inf
+    room = max(job.tolerance - _FOLD_ROUNDING * last_place, job.tolerance / 2)
+    while True:
+        fits = _fewest_neurons(job, room / _FIT_MARGIN, most_degree)
+        net, rounding = job.build(fits)
+        if _accuracy(fits, rounding) <= job.tolerance:
+            return net
+        most_degree = max(fit.degree for fit in fits)
+        if rounding < 0.9 * job.tolerance:
+            room = 0.9 * (job.tolerance - rounding)
+        elif most_degree > 2 and rounding < 0.9 * worst:
+            most_degree, worst = 2 * most_degree // 3, rounding
+        else:
+            raise job.refusal(_best_reached(fits, rounding) + _network_cause(net, rounding))
+
+
+def _fewest_neurons(job: _Job, room: float, most_degree: int) -> list[Fit]:
+    whole = job.fitter.least_degree(room, most_degree)
+    to_beat = fold.size(whole.degree) if whole.error <= room else math.inf
+    splitter = Splitter(job.fitter.samples, job.number, float(4 / fold.GAINS[job.number.name]))
+    try:
+        fits = splitter.smallest(room, most_degree, fold.size, to_beat)
+    except Impasse as impasse:
+        raise job.refusal(
+            f"no piece that {job.number} can resolve follows it near {job.place(impasse.point)}. "
+            "Loosen the tolerance, or choose a domain without poles and jumps. To keep a jump, "
+            "compile an rnnir.Piecewise"
+        ) from None
+    if fits is None and whole.error > room:
+        raise job.refusal(
+            f"it needs more than {MAX_FIT_PIECES} pieces of degree {most_degree}. "
+            "Loosen the tolerance, or choose a shorter domain"
+        )
+    return fits or [whole]
+
+
+def _smallest(job: _Job) -> Network:
+    """Pieces, unless one polynomial is smaller. Where both round too much, staged may not."""
+    try:
+        net = _in_pieces(job)
+    except InputError as refusal:
+        with suppress(InputError):
+            return _whole(job)
+        with suppress(InputError):
+            net = _whole(
+                replace(job, strategy="staged", options={**job.options, "max_steps": None})
+            )
+            if job.options["max_steps"] is None or net.default_steps() <= job.options["max_steps"]:
+                return Network(net.graph.with_attributes(chosen_by=SMALLEST), net.pass_records)
+        raise refusal from None
+    if degrees := [n for n in range(3, MAX_FIT_DEGREE + 1) if serial.size(n) < net.hidden_size]:
+        with suppress(InputError):
+            return min(net, _whole(job, degrees[-1]), key=lambda net: net.hidden_size)
+    return net
+
+
+def _read_domain(domain: Any) -> tuple[list[str], Interval]:
+    """The variable's name, if the domain gives it, and the interval."""
+    if not isinstance(domain, Mapping):
+        return [], UNIT if domain is None else read_interval(domain)
+    named = read_named_intervals(domain)
+    if len(named) > 1:
+        raise InputError("only a function of one variable can be fitted: give one interval")
+    return list(named), named.popitem()[1]
+
+
+def _accuracy(fits: Sequence[Fit], rounding: float) -> float:
+    return max(fit.error for fit in fits) * _FIT_MARGIN + rounding
+
+
+def _best_reached(fits: Sequence[Fit], rounding: float) -> str:
+    count = f" in {len(fits)} pieces" if len(fits) > 1 else ""
+    return (
+        f"the best accuracy reached is {_accuracy(fits, rounding):.2g}, "
+        f"at degree {max(fit.degree for fit in fits)}{count}. "
+    )
+
+
+def _fit_cause(job: _Job, fit: Fit, most_degree: int) -> str:
+    if is_at_rounding_level(fit):
+        return (
+            f"That is the rounding floor of float64 for {job.fitter.samples.target.variable} and "
+            "the function's values. Loosen the tolerance"
+        )
+    return (
+        f"The error is largest near {job.place(fit.worst_point)}, and degrees up to "
+        f"{most_degree:,} were tried. For kinks and singular ends, {_SPLIT}. Otherwise loosen the "
+        "tolerance, or choose a domain without poles and jumps"
+    )
+
+
+def _network_cause(net: Network, rounding: float) -> str:
+    is_staged = net.strategy == "staged"
+    remedies = {
+        "use float64": net.dtype != "float64",
+        "use the staged strategy": not is_staged and isinstance(net.polynomial, Polynomial),
+        _SPLIT: is_staged and net.hidden_size > fold.size(_FOLD_DEGREE // 2),
+    }
+    return (
+        f"That allows {rounding:.2g} for rounding {net.variables[0]} and for a margin over the "
+        f"network's sampled rounding floor of {net.rounding_floor():.2g}. Loosen the tolerance"
+        + "".join(f", or {remedy}" for remedy, helps in remedies.items() if helps)
+    )

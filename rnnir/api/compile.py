@@ -1,0 +1,109 @@
+"""From a polynomial to a network: read, construct, verify, shrink, lower."""
+
+import warnings
+from functools import partial
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from rnnir.analysis.magnitudes import require_holdable
+from rnnir.api.smallest import smallest
+from rnnir.constructions.problem import Problem
+from rnnir.constructions.strategies import SMALLEST, STRATEGY_NAMES, construct, usual_strategy
+from rnnir.frontend import Source, limits, read_source
+from rnnir.ir import InputError, Interval, Polynomial, input_name, verify
+from rnnir.ir.errors import require_choice, require_integer
+from rnnir.ir.number_types import NumberType, number_type
+from rnnir.network import Network
+from rnnir.passes import Selection, checked
+from rnnir.support import progress
+
+
+def compile(
+    source: Any,
+    domain: Any = None,
+    *,
+    strategy: str | None = None,
+    max_steps: int | None = None,
+    passes: Selection = "default",
+    dtype: DTypeLike = "float64",
+    rescale: bool = True,
+    order: str = "lowest-first",
+) -> Network:
+    """One ReLU RNN whose output tends to the polynomial as it runs.
+
+    source: an expression; coefficients in the given `order`; the `Path` of a coefficient file; a
+        numpy or sympy polynomial; a `Piecewise` or a scipy spline; or a list, for several outputs.
+    domain: (lo, hi), or {name: (lo, hi)} for several variables. The default is [-1, 1], or the
+        source's own domain.
+    strategy: "smallest" for the fewest neurons, which chooses among "staged", "fold", "serial",
+        "subdivision" and "paper". The default is "staged", or "fold" for pieces.
+    max_steps: with "smallest", the most that `default_steps()` may be.
+    passes: "default", "full", "none", or a list of pass names.
+    dtype: the number type to tune for and to run in, "float64" or "float32".
+    rescale: False keeps the paper's printed scales on [-D, D].
+    """
+    check_strategy(strategy, max_steps)
+    number, passes = number_type(dtype), checked(passes)
+
+    problem = read_problem(source, domain, order, number, rescale)
+    with progress.task("compiling"):
+        if strategy == SMALLEST:
+            quick = "default" if passes == "full" else passes
+            build = partial(network_for, problem, quick, chosen_by=SMALLEST)
+            net = smallest(problem, build, max_steps)
+            net = net.optimize(passes) if passes == "full" else net
+        else:
+            net = network_for(problem, passes, strategy or usual_strategy(problem))
+        if passes in ("default", "full"):  # with unrepaired clocks, the first net(x) warns
+            net.lowered().warn_once_if_inaccurate(stacklevel=2)
+    return net
+
+
+def check_strategy(strategy: str | None, max_steps: int | None) -> None:
+    if strategy is not None:
+        require_choice("strategy", strategy, STRATEGY_NAMES)
+    if max_steps is not None:
+        require_integer("max_steps", max_steps, 0)
+        if strategy != SMALLEST:
+            raise InputError("a limit on the steps applies only to the strategy smallest")
+
+
+def read_problem(
+    source: Any, domain: Any, order: str, number: NumberType, rescale: bool = True
+) -> Problem:
+    """Read the source, and refuse it at once if its numbers are out of reach."""
+    read = read_source(source, domain, order)
+    for note in read.notes:
+        warnings.warn(note, stacklevel=3)
+    _require_in_reach(read, number)
+    names = {label: input_name(index) for index, label in enumerate(read.variables)}
+    functions = tuple(function.rename(names) for function in read.polynomials)
+    return Problem(functions, read.variables, read.domain, number, rescale)
+
+
+def network_for(problem: Problem, passes: Selection, strategy: str, **attributes: str) -> Network:
+    graph = construct(strategy, problem).with_attributes(**attributes)
+    verify(graph)
+    net = Network(graph).optimize(passes)
+    net.to_csr()  # refuses weights that the number type cannot hold
+    return net
+
+
+def _require_in_reach(source: Source, number: NumberType) -> None:
+    box = dict(zip(source.variables, source.domain, strict=True))
+    for function in source.polynomials:
+        if isinstance(function, Polynomial):
+            _require_few_digits(function, box)
+            require_holdable(function, box, number)
+        else:
+            for side, piece in function.items():
+                _require_few_digits(piece, dict.fromkeys(box, side))
+
+
+def _require_few_digits(polynomial: Polynomial, box: dict[str, Interval]) -> None:
+    degrees = dict(sorted(factor for term in polynomial.terms for factor in term))  # the highest
+    for label, degree in degrees.items():
+        digits = degree * max(map(limits.digits_of, (box[label].centre, box[label].radius)))
+        what = "moving the domain onto [-1, 1] needs numbers of {} digits"
+        limits.require_within(limits.MAX_DIGITS, digits, what)
