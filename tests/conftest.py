@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -13,6 +15,23 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail where a test would be skipped")
+    parser.addoption("--record-passed", type=Path, help="list the tests that pass in this file")
+    parser.addoption("--except-passed", type=Path, help="leave out the tests that this file lists")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    record, is_worker = config.getoption("--record-passed"), hasattr(config, "workerinput")
+    if record and not is_worker:
+        passed = terminalreporter.stats.get("passed", [])
+        record.write_text("\n".join(report.nodeid for report in passed), encoding="utf-8")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Only a test that is known to have passed is left out, so two runs together miss none."""
+    if record := config.getoption("--except-passed"):
+        passed = set(record.read_text(encoding="utf-8").split("\n"))
+        config.hook.pytest_deselected(items=[item for item in items if item.nodeid in passed])
+        items[:] = [item for item in items if item.nodeid not in passed]
 
 
 def fail_if_skipped(report, config):

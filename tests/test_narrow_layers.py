@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import pytest
@@ -71,18 +71,16 @@ def test_torch_cells_give_the_mlps(cell, activation, dtype, error):
     np.testing.assert_allclose(y, wanted, rtol=0, atol=error)
 
 
-def test_float32_is_refused_where_it_would_give_wrong_answers(tmp_path):
+@pytest.mark.parametrize("method", ["to_dense", "to_csr", "to_torch", "export"])
+def test_float32_is_refused_where_it_would_give_wrong_answers(method, tmp_path):
+    if method == "to_torch":
+        pytest.importorskip("torch")
+    path = [tmp_path / "a.npz"] if method == "export" else []
     options = {"length": 2, "norm": 2, "bits": 2, "tol": None, "activation": "relu"}
     lookups = [narrow.approximate(np.sin, zero_outside=on, **options) for on in (False, True)]
     for net in [built("rnn", "sigmoid")[0], *lookups]:
-        for lower in (
-            net.to_dense,
-            net.to_csr,
-            net.to_torch,
-            partial(net.export, tmp_path / "a.npz"),
-        ):
-            with pytest.raises(rnnir.InputError, match="use float64"):
-                lower("float32")
+        with pytest.raises(rnnir.InputError, match="use float64"):
+            getattr(net, method)(*path, "float32")
 
 
 def test_the_shapes_of_the_layers():
