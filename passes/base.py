@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, NamedTuple
 
 from rnnir.ir import Affine, Graph, Neuron
-from rnnir.ir.signature import is_stack
 from rnnir.passes.facts.prover import Facts
 
 
@@ -31,7 +30,7 @@ class Rewrite(NamedTuple):
 
 
 def _is_single_layer(graph: Graph) -> bool:
-    return graph.is_elman and not is_stack(graph)
+    return graph.is_elman and not graph.signature
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from operator import or_
 from rnnir.ir import Affine, Block, Graph, Interval, Neuron
 from rnnir.ir.activations import ACTIVATIONS
 from rnnir.ir.ranges import ORIGIN, affine_range, widened
-from rnnir.ir.signature import ROUNDING, is_stack, signature_of
+from rnnir.ir.signature import ROUNDING, signature_of
 from rnnir.passes.base import Pass, Preserves
 from rnnir.support import progress
 
@@ -78,7 +78,7 @@ PASS = Pass(
     "fuse-layers",
     fuse_layers,
     Preserves("domain", exactly=False),
-    applies=is_stack,
+    applies=lambda graph: graph.signature is not None,
     scope="deep narrow stacks",
     reason="is in an affine layer, which the next one now absorbs",
 )

@@ -95,8 +95,8 @@ def map_input(f: Network, A: Any, domain: Any = None, *, offset: Any = None) -> 
             "The third argument is the domain: to add a constant to A·x, give offset="
         )
     result = _combined(linear_maps.map_input(graph, rows, box, offsets), [f])
-    if any(offsets) and result.graph.attribute("assume"):  # only the first token is shifted
-        return Network(result.graph.with_attributes(assume="pulse"))
+    if any(offsets) and result.graph.assumption:  # only the first token is shifted
+        return Network(replace(result.graph, assumption="pulse"))
     return result
 
 

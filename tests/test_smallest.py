@@ -11,9 +11,8 @@ from support import chebyshev_values, grid, random_chebyshev, worst_error
 import rnnir
 from rnnir import InputError
 from rnnir.api import compile as compiling
-from rnnir.api.smallest import least_cost
 from rnnir.cli import main
-from rnnir.constructions.strategies import STRATEGIES
+from rnnir.constructions.strategies import STRATEGIES, row
 from rnnir.ir.number_types import FLOAT64
 
 KINK = rnnir.Piecewise([-1, 0, 1], ["-x", "x"])
@@ -56,7 +55,8 @@ def test_no_strategy_beats_its_least_cost(terms, centred):
     c, domain = [terms.get(n, 0) for n in range(max(terms) + 1)], (-1 if centred else 0, 1)
     problem = compiling.read_problem(c, domain, "lowest-first", FLOAT64)
     for name in STRATEGIES:
-        net, (neurons, steps) = rnnir.compile(c, domain, strategy=name), least_cost(name, problem)
+        net = rnnir.compile(c, domain, strategy=name)
+        neurons, steps = row(name).least_cost(problem)
         assert net.hidden_size >= neurons
         assert net.default_steps() >= steps
 
@@ -67,7 +67,7 @@ def test_no_strategy_beats_its_least_cost(terms, centred):
         ({"strategy": "smallest", "max_steps": 5}, "within 5 steps: staged takes 57, fold takes"),
         ({"strategy": "smallest", "max_steps": -1}, "at least 0"),
         ({"strategy": "smallest", "max_steps": 2.5}, "whole number"),
-        ({"strategy": "smallest", "rescale": False}, "only the paper"),
+        ({"strategy": "smallest", "rescale": False}, "cannot do without rescaling"),
         ({"max_steps": 100}, "only to the strategy smallest"),
     ],
 )

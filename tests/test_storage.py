@@ -66,7 +66,7 @@ def test_windows_line_ends_and_a_byte_order_mark(saved, tmp_path):
         (lambda data: data[: len(data) // 2], "truncated"),
         (lambda data: data[:-10], "truncated"),
         (lambda data: b"", "truncated"),
-        (lambda data: data.replace(b"format 1", b"format 9"), "version 9, which is newer"),
+        (lambda data: data.replace(b"format 3", b"format 9"), "version 9, which is newer"),
         (lambda data: data.replace(b"1/2*", b"1/3*", 1), "damaged"),
         (lambda data: b"1, 2, 3\n", "not a .rnnir file"),
     ],

@@ -47,7 +47,7 @@ class LayerDeployment:
         """What a reader needs to know beside the arrays."""
         return {
             "activation": "relu",
-            "assume": self.graph.attribute("assume"),
+            "assume": self.graph.assumption,
             "caveats": list(self.caveats),
             "domain": _domain(self.graph),
             "equations": self.equations,

@@ -37,12 +37,10 @@ FORMS = "; ".join(f"{listed(row.forms)} for {key}" for key, row in FORMATS.items
 
 
 def export(deployment: "Deployment", path: PathLike, form: str | None = None) -> None:
-    from rnnir.ir.signature import is_stack
-
     suffix = as_path(path).suffix.lower()
     require_choice("export format", suffix, FORMATS)
     row = FORMATS[suffix]
-    if is_stack(deployment.graph) and not row.stacks:
+    if deployment.graph.signature and not row.stacks:
         others = listed((name for name in FORMATS if FORMATS[name].stacks), "and")
         raise InputError(f"a deep narrow network exports to {others}, not to {suffix}")
     if form is not None and form not in row.forms:

@@ -44,7 +44,7 @@ class RecurrentModule(nn.Module):  # type: ignore[misc]
         layer = weights.A_x[None], weights.A_h[None], weights.b_h[None]
         self.rnn = _cell(_CELLS["rnn", "relu"], *layer)
         self.readout = _linear(weights.A_o, weights.b_o)
-        self.steps, self.assume = net.steps, net.graph.attribute("assume")
+        self.steps, self.assume = net.steps, net.graph.assumption
         self.register_buffer("lower", torch.tensor(lower))
         self.register_buffer("upper", torch.tensor(upper))
 

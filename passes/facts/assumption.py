@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rnnir.ir import Graph, InputError, Interval, Q
 from rnnir.ir.errors import require_choice
@@ -30,7 +30,7 @@ class Assumption:
     def about(graph: Graph, name: str | None) -> Assumption:
         """The named assumption, or the most that the graph declares."""
         if name is None:
-            is_pulsed = graph.contract or graph.attribute("assume") == "pulse"
+            is_pulsed = graph.contract or graph.assumption == "pulse"
             name = "pulse" if is_pulsed else "domain" if any(graph.domain) else "any"
         require_choice("assumption", name, ASSUMPTIONS)
         if name == "domain" and not any(graph.domain):
@@ -44,9 +44,9 @@ class Assumption:
 
     def recorded_in(self, graph: Graph) -> Graph:
         """The graph, with the narrower of this assumption and the one that it has on record."""
-        recorded = graph.attribute("assume")
-        narrower = next(name for name in ASSUMPTIONS if name in (self.name, recorded))
-        return graph if narrower == "any" else graph.with_attributes(assume=narrower)
+        if "pulse" in (self.name, graph.assumption):
+            return replace(graph, assumption="pulse")
+        return replace(graph, assumption="domain") if self.name == "domain" else graph
 
     def sequences(self, count: int, steps: int) -> list[Tokens]:
         """Allowed sequences, the same on every call. The first two keep to the box's corners."""

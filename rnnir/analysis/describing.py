@@ -8,7 +8,6 @@ from rnnir.frontend import read_number
 from rnnir.ir import Graph
 from rnnir.ir.piecewise import PiecewisePolynomial, Target
 from rnnir.ir.rational import ZERO, float_above, to_float
-from rnnir.ir.signature import is_stack
 
 ASSUMED = {"pulse": "one pulse in its domain", "domain": "sequences in its domain"}
 
@@ -21,7 +20,7 @@ def polynomials(graph: Graph) -> tuple[Target, ...]:
 
 def equations(graph: Graph) -> list[str]:
     """Each output's polynomial and each input's domain, as far as they are known."""
-    if is_stack(graph):
+    if graph.signature:
         return []
     lines = [f"{y} = {p}" for y, p in zip(output_labels(graph), polynomials(graph), strict=False)]
     if function := graph.attribute("function"):
@@ -47,7 +46,7 @@ def caveats(graph: Graph) -> list[str]:
         )
     elif graph.attribute("jumps"):
         lines.append("An operand jumps, and the proved bound leaves out a tiny gap at each jump.")
-    if assumed := ASSUMED.get(graph.attribute("assume") or ""):
+    if assumed := ASSUMED.get(graph.assumption or ""):
         lines.append(f"Passes have shrunk this network for {assumed} alone.")
     return lines
 

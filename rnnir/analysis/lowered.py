@@ -51,12 +51,12 @@ class Lowered:
         try:
             return to_csr(self.graph, self.number)
         except InputError as error:
-            has_fold = self.graph.contract and self.graph.contract.residual
-            if has_fold and self.graph.attribute("dtype") != self.number.name:
-                advice = (
-                    f"Fold's gain suits one number type: compile with dtype={self.number.name!r}"
-                )
-                raise InputError(f"{error}. {advice}") from None
+            tuned_for_another = self.graph.number not in (None, self.number)
+            if self.graph.contract and tuned_for_another:
+                raise InputError(
+                    f"{error}. These weights were tuned for {self.graph.number}: "
+                    f"compile with dtype={self.number.name!r}"
+                ) from None
             raise
 
     @cached_property
@@ -129,8 +129,8 @@ class Lowered:
             return None
         return (
             f"an operand outlasts the {number} clock, whose last tick is at step {last_tick:,}, so "
-            'in floats the answer may never come. Compile the operand with strategy="fold", or at '
-            "a lower degree"
+            "in floats the answer may never come. Compile the operand at a lower degree, or with a "
+            "strategy that answers sooner: rnnir.compare gives each one's steps"
         )
 
     def warn_once_if_inaccurate(self, stacklevel: int) -> None:
@@ -148,7 +148,7 @@ class Lowered:
         elif any(not clock.repaired for clock in find_clocks(self.graph)):
             advice = "Its clocks stop early in floating point until the passes repair them"
         else:
-            advice = "The staged strategy in float64, on a domain near 0, loses least"
+            advice = "The default strategy in float64, on a domain near 0, loses least"
         warnings.warn(
             f"in {self.number} this network keeps fewer than {FEWEST_DIGITS} good digits: it errs "
             f"by {errors[lost][0]:.2g} where its output reaches {heights[lost][0]:.2g}. {advice}",

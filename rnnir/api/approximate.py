@@ -12,8 +12,7 @@ from numpy.polynomial import Chebyshev
 from numpy.typing import DTypeLike
 
 from rnnir.api.compile import check_strategy, compile
-from rnnir.constructions import fold, serial
-from rnnir.constructions.strategies import SMALLEST, STRATEGIES
+from rnnir.constructions.strategies import DEFAULT, SMALLEST, STRATEGIES, first_that, row
 from rnnir.fitting.chebyshev import Fitter, is_at_rounding_level
 from rnnir.fitting.splitting import Impasse, Splitter, as_piecewise
 from rnnir.fitting.tabulation import Fit, FloatSpan, Tabulation
@@ -29,9 +28,8 @@ from rnnir.network import Network
 from rnnir.passes import Selection, checked
 
 _FIT_MARGIN = 1 + 1 / 64  # the fit's error is sampled, so this is for the points in between
-_FOLD_ROUNDING = 128  # in last places of the function's height: a first guess, with its margin
-_FOLD_DEGREE = STRATEGIES["fold"].max_degree or MAX_FIT_DEGREE
-_SPLIT = "use the strategy fold or smallest, which splits the domain"
+_PIECES_ROUNDING = 128  # in last places of the function's height: a first guess, with its margin
+_LARGE_NETWORK = 55  # neurons: its degree is high enough for pieces to round less
 
 
 def approximate(
@@ -39,7 +37,7 @@ def approximate(
     domain: Any = None,
     tol: Any = 1e-6,
     *,
-    strategy: str = "staged",
+    strategy: str = DEFAULT,
     max_steps: int | None = None,
     passes: Selection = "default",
     dtype: DTypeLike = "float64",
@@ -69,7 +67,7 @@ def approximate(
     job = _Job(Fitter(Tabulation.survey(target, span)), tolerance, number, strategy, options)
     if strategy == SMALLEST:
         return _smallest(job)
-    return _in_pieces(job) if strategy == "fold" else _whole(job)
+    return _in_pieces(job, strategy) if row(strategy).pieces else _whole(job)
 
 
 @dataclass(frozen=True)
@@ -109,7 +107,7 @@ class _Job:
 
 
 def _whole(job: _Job, most_degree: int = MAX_FIT_DEGREE) -> Network:
-    """One polynomial. Each further round has less room, and so a higher degree."""
+    """One polynomial. If fit and rounding together miss the tolerance, fit again more tightly."""
     net, rounding = None, 0.0
     while True:
         fit = job.fitter.least_degree((job.tolerance - rounding) / _FIT_MARGIN, most_degree)
@@ -123,8 +121,12 @@ def _whole(job: _Job, most_degree: int = MAX_FIT_DEGREE) -> Network:
             raise job.refusal(_best_reached([fit], rounding) + _network_cause(net, rounding))
 
 
-def _in_pieces(job: _Job) -> Network:
-    """Each further round has less room. Where rounding leaves none, it has a lower degree."""
+def _in_pieces(job: _Job, strategy: str) -> Network:
+    """Pieces, chosen for this strategy.
+
+    If fit and rounding together miss the tolerance, fit again more tightly. If the rounding alone
+    misses it, fit again with a lower degree.
+    """
     samples = job.fitter.samples
     last_place = float(job.number.epsilon) * np.abs(samples.y).max()
     if job.tolerance < last_place:
@@ -133,10 +135,10 @@ def _in_pieces(job: _Job) -> Network:
             f"{job.place(samples.x[np.abs(samples.y).argmax()])}, which gives {job.number} a "
             f"rounding floor of {last_place:.2g}. Loosen the tolerance, or avoid any pole"
         )
-    most_degree, worst = _FOLD_DEGREE, math.inf
-    room = max(job.tolerance - _FOLD_ROUNDING * last_place, job.tolerance / 2)
+    most_degree, worst = row(strategy).max_degree or MAX_FIT_DEGREE, math.inf
+    room = max(job.tolerance - _PIECES_ROUNDING * last_place, job.tolerance / 2)
     while True:
-        fits = _fewest_neurons(job, room / _FIT_MARGIN, most_degree)
+        fits = _fewest_neurons(job, strategy, room / _FIT_MARGIN, most_degree)
         net, rounding = job.build(fits)
         if _accuracy(fits, rounding) <= job.tolerance:
             return net
@@ -149,12 +151,14 @@ def _in_pieces(job: _Job) -> Network:
             raise job.refusal(_best_reached(fits, rounding) + _network_cause(net, rounding))
 
 
-def _fewest_neurons(job: _Job, room: float, most_degree: int) -> list[Fit]:
+def _fewest_neurons(job: _Job, strategy: str, room: float, most_degree: int) -> list[Fit]:
+    pieces = row(strategy).pieces
+    assert pieces
     whole = job.fitter.least_degree(room, most_degree)
-    to_beat = fold.size(whole.degree) if whole.error <= room else math.inf
-    splitter = Splitter(job.fitter.samples, job.number, float(4 / fold.GAINS[job.number.name]))
+    to_beat = pieces.size(whole.degree, 1) if whole.error <= room else math.inf
+    splitter = Splitter(job.fitter.samples, job.number, float(pieces.narrowest(job.number)))
     try:
-        fits = splitter.smallest(room, most_degree, fold.size, to_beat)
+        fits = splitter.smallest(room, most_degree, pieces.size, to_beat)
     except Impasse as impasse:
         raise job.refusal(
             f"no piece that {job.number} can resolve follows it near {job.place(impasse.point)}. "
@@ -170,23 +174,31 @@ def _fewest_neurons(job: _Job, room: float, most_degree: int) -> list[Fit]:
 
 
 def _smallest(job: _Job) -> Network:
-    """Pieces, unless one polynomial is smaller. Where both round too much, staged may not."""
+    """Pieces, unless one polynomial is smaller. If both round too much, try the default."""
     try:
-        net = _in_pieces(job)
+        net = _in_pieces(job, _splitting_strategy())
     except InputError as refusal:
         with suppress(InputError):
             return _whole(job)
         with suppress(InputError):
-            net = _whole(
-                replace(job, strategy="staged", options={**job.options, "max_steps": None})
-            )
+            net = _whole(replace(job, strategy=DEFAULT, options={**job.options, "max_steps": None}))
             if job.options["max_steps"] is None or net.default_steps() <= job.options["max_steps"]:
                 return Network(net.graph.with_attributes(chosen_by=SMALLEST), net.pass_records)
         raise refusal from None
-    if degrees := [n for n in range(3, MAX_FIT_DEGREE + 1) if serial.size(n) < net.hidden_size]:
+    sizes = [size for name in STRATEGIES if (size := row(name).size)]
+    degrees = range(3, MAX_FIT_DEGREE + 1)
+    if smaller := [n for size in sizes for n in degrees if size(n) < net.hidden_size]:
         with suppress(InputError):
-            return min(net, _whole(job, degrees[-1]), key=lambda net: net.hidden_size)
+            return min(net, _whole(job, max(smaller)), key=lambda net: net.hidden_size)
     return net
+
+
+def _splitting_strategy() -> str:
+    return first_that(lambda strategy: strategy.pieces)
+
+
+def _advice_to_split() -> str:
+    return f"use the strategy {_splitting_strategy()} or {SMALLEST}, which splits the domain"
 
 
 def _read_domain(domain: Any) -> tuple[list[str], Interval]:
@@ -219,17 +231,17 @@ def _fit_cause(job: _Job, fit: Fit, most_degree: int) -> str:
         )
     return (
         f"The error is largest near {job.place(fit.worst_point)}, and degrees up to "
-        f"{most_degree:,} were tried. For kinks and singular ends, {_SPLIT}. Otherwise loosen the "
-        "tolerance, or choose a domain without poles and jumps"
+        f"{most_degree:,} were tried. For kinks and singular ends, {_advice_to_split()}. "
+        "Otherwise loosen the tolerance, or choose a domain without poles and jumps"
     )
 
 
 def _network_cause(net: Network, rounding: float) -> str:
-    is_staged = net.strategy == "staged"
+    is_default = net.strategy == DEFAULT
     remedies = {
         "use float64": net.dtype != "float64",
-        "use the staged strategy": not is_staged and isinstance(net.polynomial, Polynomial),
-        _SPLIT: is_staged and net.hidden_size > fold.size(_FOLD_DEGREE // 2),
+        f"use the {DEFAULT} strategy": not is_default and isinstance(net.polynomial, Polynomial),
+        _advice_to_split(): is_default and net.hidden_size > _LARGE_NETWORK,
     }
     return (
         f"That allows {rounding:.2g} for rounding {net.variables[0]} and for a margin over the "

@@ -3,6 +3,7 @@
 import sys
 from array import array
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -14,6 +15,7 @@ from rnnir.frontend import read_interval, read_number
 from rnnir.frontend.objects import values
 from rnnir.ir import Affine, Block, Graph, Input, InputError, Neuron, Q, Ref, input_name, verify
 from rnnir.ir.float_terms import FloatAffine, FloatTerms
+from rnnir.ir.number_types import FLOAT32, FLOAT64
 from rnnir.ir.rational import ZERO
 from rnnir.network import Network
 
@@ -103,7 +105,7 @@ def _network(arrays: Mapping[str, Any], domain: Any, types: list[Any]) -> Networ
     )
     verify(graph)
     single = all(dtype == np.float32 for dtype in types)
-    return Network(graph.with_attributes(dtype="float32" if single else "float64"))
+    return Network(replace(graph, number=FLOAT32 if single else FLOAT64))
 
 
 def _array(name: str, value: Any) -> Any:

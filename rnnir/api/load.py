@@ -9,8 +9,7 @@ import numpy as np
 from rnnir.api.importing import ARRAYS, from_weights, read_inputs
 from rnnir.backends.export.recovering import stack_of
 from rnnir.frontend import read_interval
-from rnnir.ir import Graph, Input, InputError, PassRecord, parse
-from rnnir.ir.signature import is_stack
+from rnnir.ir import Graph, Input, InputError, PassRecord, parse, verify
 from rnnir.network import Network
 from rnnir.support import json_file, rnnir_file
 from rnnir.support.files import PathLike, as_path
@@ -41,7 +40,7 @@ def load(path: PathLike, domain: Any = None) -> "Network | NarrowNetwork":
         raise InputError(f"{path}: {_OWN_DOMAIN}")
     else:
         graph, records = rnnir_file.load(path)
-    if is_stack(graph):
+    if graph.signature:
         from rnnir.narrow import NarrowNetwork  # its constructions would slow every load
 
         return NarrowNetwork(graph, records)
@@ -78,7 +77,7 @@ def _graph_of(arrays: Mapping[str, Any], facts: Mapping[str, Any], domain: Any) 
     else:
         graph = from_weights(*(arrays[name] for name in ARRAYS)).graph
     if assumed := facts.get("assume"):
-        graph = graph.with_attributes(assume=str(assumed))
+        verify(graph := replace(graph, assumption=assumed))
     count = len(graph.inputs)
     recorded = domain is None and "variables" in facts
     return replace(graph, inputs=_inputs(facts, count) if recorded else read_inputs(domain, count))

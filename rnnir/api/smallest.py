@@ -2,20 +2,21 @@
 
 from collections.abc import Callable
 
-from rnnir.constructions import fold, serial
-from rnnir.constructions.paper import powers
-from rnnir.constructions.problem import Problem, on_unit_interval
-from rnnir.constructions.strategies import STRATEGIES, obstacle, usual_strategy
-from rnnir.ir import InputError, Polynomial
+from rnnir.constructions.problem import Problem
+from rnnir.constructions.strategies import STRATEGIES, obstacle, row, usual_strategy
+from rnnir.ir import InputError
 from rnnir.network import Network
 
 _SHARE_OF_DIGITS = 3 / 4
 
 
 def smallest(problem: Problem, build: Callable[[str], Network], max_steps: int | None) -> Network:
-    """The usual strategy sets the digits to keep, and wins a tie."""
+    """Return the network with the fewest neurons, and the default one in a tie.
+
+    A rival must keep three quarters of the default's digits.
+    """
     if not problem.rescale:
-        raise InputError("only the paper strategy can do without rescaling, not smallest")
+        raise InputError("the strategy smallest cannot do without rescaling")
 
     def is_late(steps: int) -> bool:
         return max_steps is not None and steps > max_steps
@@ -24,7 +25,7 @@ def smallest(problem: Problem, build: Callable[[str], Network], max_steps: int |
     best = None if is_late(usual.default_steps()) else usual
     failures = [f"{usual.strategy} takes {usual.default_steps():,}"]
     rivals = (name for name in STRATEGIES if name != usual.strategy and not obstacle(name, problem))
-    for neurons, steps, name in sorted((*least_cost(name, problem), name) for name in rivals):
+    for (neurons, steps), name in sorted((row(name).least_cost(problem), name) for name in rivals):
         if best and neurons >= best.hidden_size:
             break
         if is_late(steps):
@@ -45,22 +46,3 @@ def smallest(problem: Problem, build: Callable[[str], Network], max_steps: int |
     if not best:
         raise InputError(f"no strategy answers within {max_steps:,} steps: {', '.join(failures)}")
     return best
-
-
-def least_cost(name: str, problem: Problem) -> tuple[int, int]:
-    """The fewest neurons after the default passes, and the soonest answer, without building.
-
-    Up to degree 2 these can be too high, but there no rival is smaller than `staged`.
-    """
-    N = problem.degree
-    match name:
-        case "fold":
-            return fold.size(N), 0
-        case "serial":
-            return serial.size(N), serial.least_steps(N, problem.number)
-        case "subdivision":
-            return 6 * N, 0
-        case "paper":
-            series = (on_unit_interval(p, problem.box[0]) for p in problem.targets)
-            return powers.least_size(map(Polynomial.from_coefficients, series)), 0
-    return 0, 0

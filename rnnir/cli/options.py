@@ -6,7 +6,7 @@ import inspect
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import rnnir
 from rnnir.cli import terminal
 from rnnir.cli.flags import option, switch
-from rnnir.constructions.strategies import STRATEGY_NAMES
+from rnnir.constructions.strategies import STRATEGY_HELP
 from rnnir.ir.errors import listed
 from rnnir.ir.number_types import NUMBER_TYPES, number_type
 
@@ -54,7 +54,7 @@ class CompileOptions:
     ] = None
     strategy: Annotated[
         str | None,
-        option("NAME", f"{listed(STRATEGY_NAMES)}. Default: staged, or fold for pieces."),
+        option("NAME", STRATEGY_HELP),
     ] = None
     max_steps: Annotated[
         int | None, option("T", "With --strategy smallest: answer by this step.")
@@ -145,7 +145,7 @@ def is_saved(source: str) -> bool:
 def _in_number_type(net: BaseNetwork, dtype: str) -> BaseNetwork:
     if not isinstance(net, rnnir.Network):
         raise rnnir.InputError("--dtype applies to a deep narrow network only in an export")
-    return rnnir.Network(net.graph.with_attributes(dtype=number_type(dtype).name), net.pass_records)
+    return rnnir.Network(replace(net.graph, number=number_type(dtype)), net.pass_records)
 
 
 def text_or_file(source: str) -> str | Path:

@@ -12,8 +12,9 @@ from itertools import pairwise
 from rnnir.constructions.fold_bounds import DEPTH, coefficient_bounds, halving
 from rnnir.constructions.problem import Problem, chebyshev_series, steepness, unit_pulse
 from rnnir.constructions.staged import strategy as staged
+from rnnir.constructions.strategy import Cost, Pieces, Strategy
 from rnnir.ir import Affine, Builder, Contract, Graph, InputError, Interval, Polynomial, Promise, Q
-from rnnir.ir.error_law import ErrorLaw
+from rnnir.ir.error_law import ErrorLaw, Steady
 from rnnir.ir.errors import require_integer
 from rnnir.ir.piecewise import PiecewisePolynomial, Target
 from rnnir.ir.rational import ZERO, coarsened, magnitude_sum, power_of_two_above, total
@@ -123,7 +124,8 @@ class _Expansion:
             blurs.append((slopes[j] + slopes[j + 1]) * layout.gap / (4 * radius))
         unsure = 8 * total(k * bound for k, bound in self.beta.items() if k % 2) / layout.G
         rest = total(self.beta.values())
-        law = ErrorLaw.halving(rest, 1 if len(pieces) == 1 else 2, coarsened(unsure + max(blurs)))
+        start, residual = 1 if len(pieces) == 1 else 2, coarsened(unsure + max(blurs))
+        law = ErrorLaw.geometric(rest, Steady(start, lag=start), base=2, residual=residual)
 
         deep = max(map(magnitude_sum, self.series)) + rest / 2**DEPTH + unsure
         span = Interval.point(self.middle) + Interval.symmetric(max(self.height, coarsened(deep)))
@@ -219,3 +221,11 @@ def _add_output(builder: Builder, name: str, shared: _Folding, p: _Expansion, re
     C = power_of_two_above(reach)
     running.update(running + new[0] / C + shared.past[0])
     return C * (running + shared.waiting - 1) + p.middle
+
+
+STRATEGY = Strategy(
+    build,
+    least_cost=lambda problem: Cost(size(problem.degree)),
+    pieces=Pieces(size, narrowest=lambda number: 4 / GAINS[number.name]),
+    max_degree=64,  # past it, the full triangular matrix rounds worse than smaller networks do
+)

@@ -15,8 +15,9 @@ from itertools import count, pairwise
 
 from rnnir.constructions.problem import Problem, chebyshev_series, steepness, unit_pulse
 from rnnir.constructions.staged import strategy as staged
+from rnnir.constructions.strategy import Cost, Strategy
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q, Unit
-from rnnir.ir.error_law import ErrorLaw, Rounds
+from rnnir.ir.error_law import Epochs, ErrorLaw
 from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import ONE, ZERO, coarsened, magnitude_sum, power_of_two_above
 
@@ -30,9 +31,9 @@ def size(degree: int) -> int:
     return math.isqrt(degree) + 25
 
 
-def least_steps(degree: int, number: NumberType) -> int:
-    """No polynomial of this degree has its first answer sooner."""
-    return (degree + 1) * _round_length(_error(degree), number) + 1 if degree > 2 else 0
+def _least_cost(problem: Problem) -> Cost:
+    N = problem.degree
+    return Cost(size(N), (N + 1) * _round_length(_error(N), problem.number) + 1 if N > 2 else 0)
 
 
 def build(problem: Problem) -> Graph:
@@ -53,7 +54,7 @@ def build(problem: Problem) -> Graph:
     b = _add_loop(builder, clock, domain, table)
 
     span = Interval.point(c[0]) + Interval.symmetric(height + error / 4**T)
-    law = ErrorLaw.geometric(error, Rounds(T, N + 1))
+    law = ErrorLaw.geometric(error, Epochs(T, N + 1, N + 1, factor=1, increment=T, pause=2, lag=1))
     promise = Promise(span, law, coarsened(steepness(c) / domain.radius), target)
     return builder.finish([B * b + c[0]], Contract((promise,), state=Q(max(m**2, _LOOP_PEAK))))
 
@@ -155,3 +156,6 @@ def _add_loop(builder: Builder, clock: _Beat, domain: Interval, table: Affine) -
     answer.update(pulsed / 8 + 2 * end - one)
     held.update(held + first + answer - 2 * end)
     return 8 * (held + answer - 1)
+
+
+STRATEGY = Strategy(build, _least_cost, size, several_outputs=False, max_degree=4096)

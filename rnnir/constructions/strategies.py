@@ -1,69 +1,71 @@
-"""The table of strategies. Each is a module with `build(problem) -> Graph`."""
+"""The table of strategies. No other file outside a strategy's own may name one."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from rnnir.ir import InputError
+from rnnir.ir.errors import InputError, listed
 
 if TYPE_CHECKING:
     from rnnir.constructions.problem import Problem
+    from rnnir.constructions.strategy import Strategy
     from rnnir.ir import Graph
 
-
-class Strategy(NamedTuple):
-    """Its module, which loads on use since the help text reads this table, and what it takes."""
-
-    module: str
-    several_variables: bool = False
-    several_outputs: bool = True
-    pieces: bool = False
-    max_degree: int | None = None
-    unscaled: bool = False
-
-
 STRATEGIES = {
-    "staged": Strategy("staged.strategy", several_variables=True),
-    # Its matrix is triangular and full, and past degree 64 it rounds worse than smaller networks.
-    "fold": Strategy("fold", pieces=True, max_degree=64),
-    "serial": Strategy("serial", several_outputs=False, max_degree=4096),
-    # Its rows are dense, about 35·N² non-zeros in all, and rounding grows quickly past degree 40.
-    "subdivision": Strategy("subdivision", max_degree=40),
-    "paper": Strategy("paper.powers", unscaled=True),
+    "staged": "staged.strategy",
+    "fold": "fold",
+    "serial": "serial",
+    "subdivision": "subdivision",
+    "paper": "paper.powers",
 }
+"""Each name's module. It loads on first use, since the help text reads this table."""
+DEFAULT = next(iter(STRATEGIES))
 SMALLEST = "smallest"
 STRATEGY_NAMES = (*STRATEGIES, SMALLEST)
+STRATEGY_HELP = f"{listed(STRATEGY_NAMES)}. Default: {DEFAULT}, or fold for pieces."
+
+
+def row(name: str) -> Strategy:
+    strategy: Strategy = import_module(f"rnnir.constructions.{STRATEGIES[name]}").STRATEGY
+    return strategy
+
+
+def first_that(takes: Callable[[Strategy], object]) -> str:
+    return next(name for name in STRATEGIES if takes(row(name)))
 
 
 def usual_strategy(problem: Problem) -> str:
-    return "fold" if problem.has_pieces else "staged"
+    return first_that(lambda strategy: strategy.pieces) if problem.has_pieces else DEFAULT
 
 
 def obstacle(name: str, problem: Problem) -> str | None:
-    """Why the strategy does not take this problem, if it does not."""
-    strategy = STRATEGIES[name]
+    """Why the strategy does not take this problem, and what does. None if it takes it."""
+    if not (lack := _lack(row(name), problem)):
+        return None
+    if others := [other for other in STRATEGIES if not _lack(row(other), problem)]:
+        return f"the {name} strategy {lack}: use the {listed(others)} strategy"
+    too_high = problem.has_pieces and row(name).pieces and problem.rescale
+    return f"the {name} strategy {lack}" + (": use more pieces of lower degree" if too_high else "")
+
+
+def _lack(strategy: Strategy, problem: Problem) -> str | None:
     if problem.has_pieces and not strategy.pieces:
-        return f"the {name} strategy takes no piecewise polynomial: use the fold strategy"
+        return "takes no piecewise polynomial"
     if not problem.rescale and not strategy.unscaled:
-        return f"only the paper strategy can do without rescaling, not {name}"
+        return "cannot do without rescaling"
     if len(problem.box) > 1 and not strategy.several_variables:
-        return f"the {name} strategy takes one variable: for several, use the staged strategy"
+        return "takes one variable"
     if len(problem.functions) > 1 and not strategy.several_outputs:
-        return f"the {name} strategy takes one output: for several, use the staged or fold strategy"
+        return "takes one output"
     if strategy.max_degree and problem.degree > strategy.max_degree:
-        advice = (
-            "use more pieces of lower degree" if problem.has_pieces else "use the staged strategy"
-        )
-        return (
-            f"the {name} strategy goes up to degree {strategy.max_degree}, and this is degree "
-            f"{problem.degree}: {advice}"
-        )
+        return f"goes up to degree {strategy.max_degree}, and this is degree {problem.degree}"
     return None
 
 
 def construct(name: str, problem: Problem) -> Graph:
     if reason := obstacle(name, problem):
         raise InputError(reason)
-    graph: Graph = import_module(f"rnnir.constructions.{STRATEGIES[name].module}").build(problem)
-    return graph.with_attributes(strategy=name, dtype=problem.number.name)
+    return replace(row(name).build(problem), number=problem.number).with_attributes(strategy=name)

@@ -13,9 +13,10 @@ from math import comb
 from rnnir.constructions.paper.linear_maps import map_input, parallel, selection
 from rnnir.constructions.problem import Problem, chebyshev_series, steepness
 from rnnir.constructions.staged import clock_free
+from rnnir.constructions.strategy import Cost, Strategy
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q, Unit
 from rnnir.ir.bases import substitute_affine, to_chebyshev
-from rnnir.ir.error_law import ErrorLaw, From
+from rnnir.ir.error_law import ErrorLaw, Steady
 from rnnir.ir.rational import ONE, ZERO, magnitude_sum, power_of_two_above, total
 
 _WELL_CONDITIONED = 16
@@ -79,7 +80,7 @@ def _subdivide(problem: Problem) -> Graph:
     running.update(running + (surplus + coarse) / C + start)
 
     slope = steepness(chebyshev_series(target, domain)) / domain.radius
-    promise = Promise(Interval.symmetric(C), ErrorLaw.geometric(M[2] / 4, From(1)), slope, target)
+    promise = Promise(Interval.symmetric(C), ErrorLaw.geometric(M[2] / 4, Steady(1)), slope, target)
     return builder.finish([C * (running - 1) + surplus], Contract((promise,), state=Q(max(K, 2))))
 
 
@@ -146,3 +147,7 @@ def _cell_count(on_unit: Sequence[Q]) -> int:
         return total(bound * Q(3, 2) ** k for k, bound in M.items()) <= _WELL_CONDITIONED * height
 
     return 1 + bisect_left(range(1, most), True, key=enough)
+
+
+# Its rows are dense, about 35·N² non-zeros in all, and rounding grows quickly past degree 40.
+STRATEGY = Strategy(build, lambda problem: Cost(6 * problem.degree), max_degree=40)

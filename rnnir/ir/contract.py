@@ -53,7 +53,7 @@ class Promise:
 class Contract:
     """One promise for each output. No neuron ever exceeds max(state, gain·‖input‖∞).
 
-    `state` is None where some neuron grows without bound, as the staged schedule's counters do.
+    `state` is None where some neuron grows without bound, as a counter of steps does.
     The domain stands with the graph's inputs, since a graph without a contract may have one too.
     """
 
@@ -74,15 +74,15 @@ class Contract:
 
     @property
     def residual(self) -> Q:
-        """What the proved bound never gets below. It is zero unless a fold network is inside."""
+        """What the proved bound never gets below. Most networks have none."""
         return max((p.error.residual for p in self.promises if p.error), default=ZERO)
 
     def require_above_residual(self, tolerance: Q) -> None:
         if self.residual and tolerance <= self.residual:
             raise InputError(
                 f"the tolerance {show(tolerance)} is below this network's residual of "
-                f"{float_above(self.residual):.2g}, which its proved bound never gets under: the "
-                "staged and serial strategies have none"
+                f"{float_above(self.residual):.2g}, which its proved bound never gets under. "
+                "Choose a strategy that has no residual"
             )
 
     def state_on(self, box: Sequence[Interval]) -> Q | None:

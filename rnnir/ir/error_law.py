@@ -1,8 +1,7 @@
-"""Proved error bounds as functions of time.
+"""Proved error bounds as functions of time: Σ coefficient·base^-n(t) + residual.
 
-Every construction here gains a factor of 4 with each turn of some inner loop, so every bound has
-the form Σ coefficient·4^-n. A *pace* turns the network's time t into that n. It is a sequence of
-rules, applied in order. A rule answers None while nothing is promised yet.
+A *pace* turns the network's step t into n. It is a sequence of pieces, applied in order: the first
+is the schedule of the outermost network. A piece answers None while nothing is promised yet.
 """
 
 from __future__ import annotations
@@ -10,12 +9,13 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import NamedTuple
 
-from rnnir.ir.rational import ZERO, Q, total
+from rnnir.ir.errors import InputError
+from rnnir.ir.rational import ZERO, Q
 
-LONGEST_EXPONENT = 2**15
-"""4^-n is taken no smaller than at this n, which keeps it a bound and keeps it cheap."""
+LONGEST_EXPONENT = 2**16
+"""base^-n is taken no smaller than 2 to minus this, which keeps it a bound and keeps it cheap."""
 
 
 def next_tick(t: int) -> int:
@@ -24,168 +24,133 @@ def next_tick(t: int) -> int:
 
 
 @dataclass(frozen=True, slots=True)
-class From:
-    """Every step counts, from step `start` on."""
+class Steady:
+    """n = ⌊(t - lag)/stride⌋, from step `start` on."""
 
-    keyword: ClassVar = "from"
     start: int
+    lag: int = 0
+    stride: int = 1
+
+    def __post_init__(self) -> None:
+        if self.lag > self.start or self.stride < 1:
+            raise InputError("a steady pace needs lag <= start, and a stride of at least 1")
 
     def __call__(self, t: int) -> int | None:
-        return t if t >= self.start else None
+        return (t - self.lag) // self.stride if t >= self.start else None
 
 
 @dataclass(frozen=True, slots=True)
-class Delayed:
-    """The output passes through one more neuron."""
+class Ticks:
+    """n is the last tick before t. With `only`, the bound holds only where t is itself a tick."""
 
-    keyword: ClassVar = "delayed"
-
-    def __call__(self, t: int) -> int | None:
-        return t - 1 if t else None
-
-
-@dataclass(frozen=True, slots=True)
-class Held:
-    """Lemma 31: the output is the one from the last tick before t."""
-
-    keyword: ClassVar[str] = "held"
+    only: int = False
 
     def __call__(self, t: int) -> int | None:
         return next_tick(t) // 2 - 1 if t > 2 else None
 
 
 @dataclass(frozen=True, slots=True)
-class Composed(Held):
-    """Theorem 15: at a tick, and only then, each operand has run as far as the tick before."""
-
-    keyword: ClassVar[str] = "composed"
-
-
-@dataclass(frozen=True, slots=True)
 class Epochs:
-    """The staged schedule: n is the stage length of the last epoch that has answered.
+    """The network starts again and again, and epoch k = 0, 1, … has a length L of its own.
 
-    An epoch answers after `stages` stages and ends after `period`; then the length doubles.
+    L = first·factor^k + increment·k. The epoch answers at its step stages·L + 1, and lasts
+    period·L + pause steps. n is the L of the last epoch that has answered, or of the epoch that
+    came `lag` before it, but at least `first`.
     """
 
-    keyword: ClassVar = "epochs"
-    length: int
+    first: int
     stages: int
     period: int
+    factor: int = 2
+    increment: int = 0
+    pause: int = 1
+    lag: int = 0
+
+    def __post_init__(self) -> None:
+        if min(self.first, self.stages, self.period, self.factor) < 1:
+            raise InputError("epochs need a length, stages, a period and a factor of at least 1")
 
     def __call__(self, t: int) -> int | None:
-        start, length, answered = 0, self.length, None
-        while start + self.stages * length + 1 <= t:
-            start, length, answered = start + self.period * length + 1, 2 * length, length
-        return answered
+        candidates = range(t.bit_length() if self.factor > 1 else t)
+        answered = bisect_right(candidates, t, key=self._answering_step)
+        return self._length(max(0, answered - 1 - self.lag)) if answered else None
+
+    def _length(self, k: int) -> int:
+        return int(self.first * self.factor**k + self.increment * k)
+
+    def _answering_step(self, k: int) -> int:
+        growth = (self.factor**k - 1) // (self.factor - 1) if self.factor > 1 else k
+        earlier = self.first * growth + self.increment * k * (k - 1) // 2
+        return self.period * earlier + self.pause * k + self.stages * self._length(k) + 1
 
 
-@dataclass(frozen=True, slots=True)
-class Rounds:
-    """The serial schedule: epoch e has `count` rounds of e·`length` steps, and two steps more.
-
-    n is the round length of the epoch before the last that has answered, or else of the first.
-    """
-
-    keyword: ClassVar = "rounds"
-    length: int
-    count: int
-
-    def __call__(self, t: int) -> int | None:
-        def answer(epoch: int) -> int:
-            return self.count * self.length * epoch * (epoch + 1) // 2 + 2 * epoch - 1
-
-        answered = bisect_right(range(1, t + 2), t, key=answer)
-        return self.length * max(1, answered - 1) if answered else None
+Piece = Steady | Ticks | Epochs
 
 
-@dataclass(frozen=True, slots=True)
-class Pairs:
-    """Every second step counts, from step `start` on."""
+class Decay(NamedTuple):
+    """base^-n, where the pace gives n."""
 
-    keyword: ClassVar = "pairs"
-    start: int
+    base: Q
+    pace: tuple[Piece, ...]
 
-    def __call__(self, t: int) -> int | None:
-        return (t - self.start) // 2 if t >= self.start else None
-
-
-@dataclass(frozen=True, slots=True)
-class Residual:
-    """No step counts: the term stays for ever."""
-
-    keyword: ClassVar = "residual"
-
-    def __call__(self, t: int) -> int:
-        return 0
-
-
-Rule = From | Delayed | Held | Composed | Epochs | Rounds | Pairs | Residual
-"""Each has a `keyword`, which stands for it in the IR text and so in saved files."""
-Pace = tuple[Rule, ...]
+    def exponent(self, t: int) -> int | None:
+        n: int | None = t
+        for piece in self.pace:
+            n = None if n is None else piece(n)
+        return n
 
 
 @dataclass(frozen=True, slots=True)
 class ErrorLaw:
-    """Σ coefficient·4^-pace(t). A term with coefficient 0 still says when the law begins."""
+    """Σ coefficient·decay(t) + residual. A coefficient of 0 still says when the law begins."""
 
-    terms: tuple[tuple[Pace, Q], ...] = ()
-
-    @staticmethod
-    def geometric(coefficient: Q, rule: Rule) -> ErrorLaw:
-        return ErrorLaw((((rule,), coefficient),))
+    terms: tuple[tuple[Decay, Q], ...] = ()
+    residual: Q = ZERO
+    """The error that the law never gets below."""
 
     @staticmethod
-    def halving(coefficient: Q, start: int, residual: Q) -> ErrorLaw:
-        """coefficient·2^(start - t) + residual, from a step `start` ≥ 1 on.
-
-        In powers of 4, that is 2^-s = (4^-⌊s/2⌋ + 2·4^-⌊(s + 1)/2⌋)/3.
-        """
-        third = coefficient / 3
-        early, late, never = (Pairs(start - 1),), (Pairs(start),), (Residual(),)
-        return ErrorLaw(((late, third), (early, 2 * third), (never, residual)))
+    def geometric(coefficient: Q, piece: Piece, base: Q | int = 4, residual: Q = ZERO) -> ErrorLaw:
+        return ErrorLaw(((Decay(Q(base), (piece,)), coefficient),), residual)
 
     @staticmethod
     def combine(weighted: Iterable[tuple[Q, ErrorLaw]]) -> ErrorLaw:
         """The error of a weighted sum."""
-        terms: dict[Pace, Q] = {}
+        terms: dict[Decay, Q] = {}
+        residual = ZERO
         for weight, law in weighted:
-            for pace, coefficient in law.terms:
-                terms[pace] = terms.get(pace, ZERO) + abs(weight) * coefficient
-        return ErrorLaw(tuple(terms.items()))
+            residual += abs(weight) * law.residual
+            for decay, coefficient in law.terms:
+                terms[decay] = terms.get(decay, ZERO) + abs(weight) * coefficient
+        return ErrorLaw(tuple(terms.items()), residual)
 
     @staticmethod
     def worst(laws: Iterable[ErrorLaw]) -> ErrorLaw:
         """A law that is no smaller than any of these."""
-        terms: dict[Pace, Q] = {}
+        terms: dict[Decay, Q] = {}
+        residual = ZERO
         for law in laws:
-            for pace, coefficient in law.terms:
-                terms[pace] = max(terms.get(pace, ZERO), coefficient)
-        return ErrorLaw(tuple(terms.items()))
+            residual = max(residual, law.residual)
+            for decay, coefficient in law.terms:
+                terms[decay] = max(terms.get(decay, ZERO), coefficient)
+        return ErrorLaw(tuple(terms.items()), residual)
 
-    def behind(self, rule: Rule) -> ErrorLaw:
-        """The law of a network that runs this one on the time that `rule` gives."""
-        terms = self.terms or (((), ZERO),)
-        return ErrorLaw(tuple(((rule, *pace), coefficient) for pace, coefficient in terms))
+    def behind(self, piece: Piece) -> ErrorLaw:
+        """The law of a network that runs this one on the time that `piece` gives."""
+        terms = self.terms or ((Decay(Q(4), ()), ZERO),)
+        slower = ((Decay(base, (piece, *pace)), c) for (base, pace), c in terms)
+        return ErrorLaw(tuple(slower), self.residual)
 
     @property
     def ticks_only(self) -> bool:
         """Whether the law holds at the times 2^k - 2 alone."""
-        return any(pace[:1] == (Composed(),) for pace, _ in self.terms)
-
-    @property
-    def residual(self) -> Q:
-        """The error that the law never gets below."""
-        return total(coefficient for pace, coefficient in self.terms if Residual() in pace)
+        return any(decay.pace[:1] == (Ticks(only=True),) for decay, _ in self.terms)
 
     def __call__(self, t: int) -> Q | None:
         """The bound at t and after, or None before the law begins. It never grows with t."""
-        bound = ZERO
-        for pace, coefficient in self.terms:
-            n = t
-            for rule in pace:
-                if (inner := rule(n)) is None:
-                    return None
-                n = inner
-            bound += coefficient / Q(4) ** min(n, LONGEST_EXPONENT)
+        bound = self.residual
+        for decay, coefficient in self.terms:
+            if (n := decay.exponent(t)) is None:
+                return None
+            longest = LONGEST_EXPONENT // (decay.base.numerator - 1).bit_length()
+            bound += coefficient / decay.base ** min(n, longest)
         return bound

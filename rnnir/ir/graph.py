@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 from propcache.api import cached_property
 
 from rnnir.ir.affine import Affine, Ref, input_name
 from rnnir.ir.contract import Contract
 from rnnir.ir.errors import InputError
+from rnnir.ir.number_types import NumberType, number_type
 from rnnir.ir.parts import Block, Input, Neuron
 from rnnir.ir.printer import to_text
 from rnnir.ir.rational import Interval, Q
+from rnnir.ir.signature import Signature
 
 if TYPE_CHECKING:
     import networkx
+
+Assumed = Literal["pulse", "domain"]
 
 
 class Edge(NamedTuple):
@@ -31,8 +35,7 @@ class Graph:
     """A recurrent network with exact weights, whose neurons all start at zero.
 
     An edge's delay is 1 for recurrence, 0 from an input or an earlier block of a deep stack, and
-    -1 in a backward cell. Outputs read neurons at delay 0. `attributes` are (key, text) pairs.
-    They hold the number type and a stack's signature, and say how the graph was made.
+    -1 in a backward cell. Outputs read neurons at delay 0.
     """
 
     inputs: tuple[Input, ...]
@@ -40,6 +43,13 @@ class Graph:
     outputs: tuple[Affine, ...]
     contract: Contract | None = None
     attributes: tuple[tuple[str, str], ...] = ()
+    """(key, text) pairs that record how the graph was made."""
+    number: NumberType | None = None
+    """The number type that the weights were tuned for, and that they run in by default."""
+    assumption: Assumed | None = None
+    """If passes have shrunk the graph for some inputs alone: one pulse, or any in the domain."""
+    signature: Signature | None = None
+    """What kind of deep stack this is. A single layer has none."""
 
     @cached_property
     def neurons(self) -> tuple[Neuron, ...]:
@@ -75,10 +85,23 @@ class Graph:
             raise InputError(f"{user} applies to single-layer ReLU networks, not to deep stacks")
 
     def attribute(self, key: str) -> str | None:
-        return dict(self.attributes).get(key)
+        """What the IR text's `attribute KEY` says. The typed fields are written so too."""
+        return dict(self._as_text()).get(key)
 
-    def with_attributes(self, **attributes: str) -> Graph:
-        return replace(self, attributes=tuple(sorted((dict(self.attributes) | attributes).items())))
+    def with_attributes(self, /, **texts: str) -> Graph:
+        """The graph as it is read with these further `attribute` statements."""
+        texts = dict(self._as_text()) | texts
+        number = number_type(texts.pop("dtype")) if "dtype" in texts else None
+        assumption = cast(Assumed | None, texts.pop("assume", None))
+        signature = Signature.taken_from(texts, self.blocks)
+        typed = replace(self, number=number, assumption=assumption, signature=signature)
+        return replace(typed, attributes=tuple(sorted(texts.items())))
+
+    def _as_text(self) -> list[tuple[str, str]]:
+        typed = {"dtype": self.number, "assume": self.assumption}
+        texts = {key: str(value) for key, value in typed.items() if value is not None}
+        texts |= self.signature.as_text() if self.signature else {}
+        return sorted([*self.attributes, *texts.items()])
 
     def without(self, removed: Mapping[str, str | None]) -> Graph:
         """Remove neurons. Their readers read the neuron that each maps to, or zero for None."""
@@ -118,7 +141,7 @@ class Graph:
         return result
 
     def __str__(self) -> str:
-        return to_text(self.inputs, self.blocks, self.outputs, self.contract, self.attributes)
+        return to_text(self.inputs, self.blocks, self.outputs, self.contract, self._as_text())
 
     def __repr__(self) -> str:
         return f"<Graph of {len(self.neurons)} neurons in {len(self.blocks)} blocks>"

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import get_args
 
 from rnnir.ir.affine import Affine, Ref, input_name
 from rnnir.ir.contract import Contract, Promise
-from rnnir.ir.error_law import Epochs, ErrorLaw, Rule
+from rnnir.ir.error_law import Decay, Epochs, ErrorLaw, Piece, Steady, Ticks
 from rnnir.ir.errors import InputError
 from rnnir.ir.graph import Graph
 from rnnir.ir.parts import Block, Input, Neuron
@@ -23,7 +22,18 @@ MAX_TARGET_DEGREE = 100_000
 """A contract writes out no target of a higher degree."""
 
 _DELAYS = {time: delay for delay, time in TIMES.items()}
-_RULES: dict[str, type[Rule]] = {rule.keyword: rule for rule in get_args(Rule)}
+_PIECES: dict[str, Callable[..., Piece]] = {
+    "steady": Steady,
+    "ticks": Ticks,
+    "epochs": Epochs,
+    # Formats 1 and 2 had a word for each schedule.
+    "from": Steady,
+    "delayed": lambda: Steady(1, lag=1),
+    "pairs": lambda start: Steady(start, lag=start, stride=2),
+    "held": Ticks,
+    "composed": lambda: Ticks(only=True),
+    "rounds": lambda T, R: Epochs(T, R, R, factor=1, increment=T, pause=2, lag=1),
+}
 _NUMBER = re.compile(r"-?[0-9]+(?:/0*[1-9][0-9]*)?")
 _STRING = r'("[^"\\]*(?:\\.[^"\\]*)*")'
 _INTERVAL = r"\[([^\s,]+), ?([^\s,]+)\]"
@@ -119,8 +129,7 @@ class _Reader:
             tuple(replace(block, neurons=tuple(neurons)) for block, neurons in self.blocks),
             tuple(self.outputs),
             replace(self.contract, promises=tuple(self.promises)) if self.contract else None,
-            tuple(self.attributes.items()),
-        )
+        ).with_attributes(**self.attributes)
 
 
 def _match(pattern: str, text: str, form: str) -> tuple[str, ...]:
@@ -185,19 +194,22 @@ def _monomial(symbol: str) -> Monomial:
 
 
 def _law(text: str) -> ErrorLaw:
-    if text == "0":
-        return ErrorLaw()
-    terms = []
+    terms, residual = [], ZERO
     for coefficient, symbol in _terms(text):
-        (rules,) = _match(r"decay\((\S+)\)", symbol, "decay(RULE,...)")
-        terms.append((tuple(map(_rule, rules.split(","))), coefficient))
-    return ErrorLaw(tuple(terms))
+        if not symbol or symbol.endswith("residual)"):  # as format 2 wrote a constant
+            residual += coefficient
+            continue
+        base, pieces = _match(r"decay\((?:([0-9/]+),)?(\S+)\)", symbol, "decay(BASE,PIECE,...)")
+        decay = Decay(_number(base or "4"), tuple(map(_piece, pieces.split(","))))
+        if decay.base <= 1:
+            raise InputError(f"a decay needs a base above 1, not {decay.base}")
+        terms.append((decay, coefficient))
+    return ErrorLaw(tuple(terms), residual)
 
 
-def _rule(text: str) -> Rule:
-    name, listed = _match(r"([a-z]+)((?::[0-9]{1,9})*)", text, "RULE:N:...")
-    arguments = [int(argument) for argument in listed.split(":")[1:]]
-    rule = _RULES.get(name)
-    if not rule or len(arguments) != len(fields(rule)) or (rule is Epochs and 0 in arguments):
-        raise InputError(f"{text[:40]!r} is not a timing rule")
-    return rule(*arguments)
+def _piece(text: str) -> Piece:
+    name, numbers = _match(r"([a-z]+)((?::[0-9]{1,9})*)", text, "PIECE:N:...")
+    try:
+        return _PIECES[name](*map(int, numbers.split(":")[1:]))
+    except (KeyError, TypeError):
+        raise InputError(f"{text[:40]!r} is not a piece of a pace") from None

@@ -6,7 +6,7 @@ from dataclasses import astuple
 
 from rnnir.ir.affine import Affine, input_name
 from rnnir.ir.contract import Contract
-from rnnir.ir.error_law import ErrorLaw, Pace
+from rnnir.ir.error_law import Decay, ErrorLaw
 from rnnir.ir.parts import Block, Input
 from rnnir.ir.piecewise import PiecewisePolynomial
 from rnnir.ir.polynomial import Polynomial
@@ -70,12 +70,16 @@ def _polynomial(polynomial: Polynomial) -> str:
 
 
 def _law(law: ErrorLaw) -> str:
-    return _sum((coefficient, _pace(pace)) for pace, coefficient in law.terms)
+    terms = [(coefficient, _decay(decay)) for decay, coefficient in law.terms]
+    return _sum([*terms, (law.residual, "")] if law.residual else terms)
 
 
-def _pace(pace: Pace) -> str:
-    rules = (":".join([rule.keyword, *map(str, astuple(rule))]) for rule in pace)
-    return f"decay({','.join(rules)})"
+def _decay(decay: Decay) -> str:
+    pieces = (
+        ":".join([type(piece).__name__.lower(), *(f"{n:d}" for n in astuple(piece))])
+        for piece in decay.pace
+    )
+    return f"decay({decay.base},{','.join(pieces)})"
 
 
 def _sum(terms: Iterable[tuple[Q, str]]) -> str:

@@ -1,16 +1,18 @@
-"""What makes a graph a deep stack: the attributes that name its kind, and one block a layer."""
+"""What makes a graph a deep stack: a signature that names its kind, and one block a layer."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from rnnir.ir.activations import ACTIVATIONS, ActivationFunction
-from rnnir.ir.errors import InputError, require_choice
+from rnnir.ir.errors import InputError, require_choice, require_integer
 
 if TYPE_CHECKING:
     from rnnir.ir.graph import Graph
+    from rnnir.ir.parts import Block
 
 CELLS = ("rnn", "lstm", "gru", "brnn")
 GATED_CELLS = ("lstm", "gru")
@@ -37,27 +39,31 @@ class Signature:
         return "vector" if self.vector else "sequence"
 
     def stamp(self, graph: Graph, **attributes: str) -> Graph:
-        """The graph with the attributes that `signature_of` reads, and with these."""
+        """The graph with this signature, and these attributes."""
+        return replace(graph, signature=self).with_attributes(**attributes)
+
+    def as_text(self) -> dict[str, str]:
         kind = {"cell": self.cell, "activation": self.activation, "output": self.output}
-        return graph.with_attributes(family="narrow", length=str(self.length), **kind, **attributes)
+        return {"family": "narrow", "length": str(self.length), **kind}
 
-
-def is_stack(graph: Graph) -> bool:
-    return graph.attribute("family") == "narrow"
+    @staticmethod
+    def taken_from(texts: dict[str, str], layers: Sequence[Block]) -> Signature | None:
+        """Remove what `as_text` wrote from these texts, and read it."""
+        if texts.get("family") != "narrow":
+            return None
+        keys = "family", "activation", "cell", "length", "output"
+        _, activation, cell, length, output = (texts.pop(key, "") for key in keys)
+        require_choice("kind of output", output, ("sequence", "vector"))
+        if not re.fullmatch("[0-9]{1,9}", length) or not int(length):
+            raise InputError(f"a stack's length must be a positive whole number, not {length!r}")
+        activation = layers[0].activation if layers else activation
+        return Signature(cell, activation, int(length), output == "vector")
 
 
 def signature_of(graph: Graph) -> Signature:
-    if not is_stack(graph) or not graph.blocks:
+    if not graph.signature or not graph.blocks:
         raise InputError("lowering to layers applies to deep narrow stacks only")
-    cell, length, output = (graph.attribute(key) or "" for key in ("cell", "length", "output"))
-    activation = graph.blocks[0].activation
-    require_choice("cell", cell, CELLS)
-    require_choice("kind of output", output, ("sequence", "vector"))
-    allowed = ("tanh",) if cell in GATED_CELLS else ACTIVATIONS
-    require_choice(f"{cell} activation", activation, allowed)
-    if not re.fullmatch("[0-9]{1,9}", length) or not int(length):
-        raise InputError(f"a stack's length must be a positive whole number, not {length!r}")
-    return Signature(cell, activation, int(length), output == "vector")
+    return graph.signature
 
 
 def stack_width(graph: Graph) -> int:
@@ -67,6 +73,10 @@ def stack_width(graph: Graph) -> int:
 def verify_stack(graph: Graph) -> Signature:
     """Each block must read only itself and the block before it, as the signature's cell can."""
     signature, below = signature_of(graph), set(graph.input_names)
+    require_choice("cell", signature.cell, CELLS)
+    allowed = ("tanh",) if signature.cell in GATED_CELLS else ACTIVATIONS
+    require_choice(f"{signature.cell} activation", signature.activation, allowed)
+    require_integer("a stack's length", signature.length, 1)
     for block in graph.blocks:
         if block.activation != signature.activation:
             raise InputError(f"the layer {block.name} differs in activation from the first")

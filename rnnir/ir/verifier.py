@@ -2,13 +2,14 @@
 
 import re
 from itertools import pairwise
+from typing import get_args
 
 from rnnir.ir.activations import ACTIVATIONS, LINEAR
 from rnnir.ir.contract import Contract
-from rnnir.ir.errors import InputError
-from rnnir.ir.graph import Graph
+from rnnir.ir.errors import InputError, require_choice
+from rnnir.ir.graph import Assumed, Graph
 from rnnir.ir.piecewise import PiecewisePolynomial
-from rnnir.ir.signature import is_stack, verify_stack
+from rnnir.ir.signature import verify_stack
 
 _WORD = r"[A-Za-z_][A-Za-z0-9_-]*"
 _PATH = re.compile(rf"{_WORD}(?:/{_WORD})*")
@@ -25,13 +26,15 @@ def verify(graph: Graph) -> None:
     for key, _ in graph.attributes:
         if not _SINGLE.fullmatch(key):
             raise InputError(f"{key!r} is not a valid attribute name")
+    if graph.assumption is not None:
+        require_choice("assumption", graph.assumption, get_args(Assumed))
     homes = _check_names(graph)
     _check_edges(graph, homes)
     for index, output in enumerate(graph.outputs):
         for ref in output.terms:
             if ref.name not in homes or ref.delay != 0:
                 raise InputError(f"output {index} reads {ref.name}, not a neuron's current value")
-    if is_stack(graph):
+    if graph.signature:
         verify_stack(graph)
     if graph.contract:
         _check_contract(graph, graph.contract)
@@ -104,7 +107,8 @@ def _check_contract(graph: Graph, contract: Contract) -> None:
         if not named <= inputs:
             raise InputError(f"the promise for output {index} names an unknown input")
         bounds = [contract.state or 0, contract.gain, promise.lipschitz, promise.span.radius]
-        bounds += [coefficient for _, coefficient in promise.error.terms] if promise.error else []
+        if law := promise.error:
+            bounds += [law.residual, *(coefficient for _, coefficient in law.terms)]
         if min(bounds) < 0:
             raise InputError(f"the promise for output {index} has a negative bound")
         if isinstance(cut := promise.target, PiecewisePolynomial) and not (

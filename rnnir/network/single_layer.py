@@ -20,7 +20,7 @@ from rnnir.frontend import read_positive
 from rnnir.frontend.objects import values
 from rnnir.ir import Graph, Input, InputError, PassRecord, Q
 from rnnir.ir.errors import require_choice, require_integer
-from rnnir.ir.number_types import NumberType, number_type
+from rnnir.ir.number_types import FLOAT64, NumberType, number_type
 from rnnir.ir.piecewise import Target
 from rnnir.network.common import BaseNetwork
 from rnnir.support.array_types import Floats
@@ -88,7 +88,7 @@ class Network(BaseNetwork):
     @property
     def dtype(self) -> str:
         """The number type that the network was tuned for, and runs in by default."""
-        return self.graph.attribute("dtype") or "float64"
+        return (self.graph.number or FLOAT64).name
 
     @property
     def fit_error(self) -> float | None:
@@ -276,7 +276,7 @@ def _tolerance(tol: Any) -> Q:
 
 def _warn_unless_assumed(graph: Graph, tokens: NDArray[Any]) -> None:
     """Passes keep the outputs only for the inputs that they were told to assume."""
-    if not (assumed := graph.attribute("assume")):
+    if not (assumed := graph.assumption):
         return
     is_pulse = not np.any(tokens[:, 1:] != 0)
     try:

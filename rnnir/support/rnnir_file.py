@@ -5,17 +5,16 @@ import re
 from collections.abc import Iterable
 
 from rnnir.ir import Graph, InputError, PassRecord, parse
-from rnnir.ir.piecewise import PiecewisePolynomial
 from rnnir.support.files import PathLike, read_bytes, write_bytes
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_FILE_BYTES = 2**29
 
 _RECORD = re.compile(r"pass (\S+) ([0-9]{1,9}) -> ([0-9]{1,9})((?: [-+]\S+)*)\n")
 
 
 def save(path: PathLike, graph: Graph, records: Iterable[PassRecord]) -> None:
-    body = f"rnnir format {_oldest_version(graph)}\n{''.join(map(_record_line, records))}{graph}"
+    body = f"rnnir format {FORMAT_VERSION}\n{''.join(map(_record_line, records))}{graph}"
     if len(body) > MAX_FILE_BYTES - 100:
         raise InputError(f"{path} would be larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
     write_bytes(path, f"{body}sha256 {_checksum(body)}\n".encode())
@@ -49,19 +48,6 @@ def _decode(text: str) -> tuple[Graph, list[PassRecord]]:
         records.append(PassRecord(line[1], int(line[2]), int(line[3]), removed, added))
         position = line.end()
     return parse(body[position:], first_line=2 + len(records)), records
-
-
-def _oldest_version(graph: Graph) -> int:
-    """Version 2 only adds to version 1. A graph that needs none of that opens in every release."""
-    promises = graph.contract.promises if graph.contract else ()
-    rules = {r.keyword for p in promises if p.error for pace, _ in p.error.terms for r in pace}
-    is_plain = (
-        rules <= {"from", "held", "composed", "epochs"}
-        and {block.activation for block in graph.blocks} <= {"relu", "tanh", "sigmoid", "linear"}
-        and not any(isinstance(promise.target, PiecewisePolynomial) for promise in promises)
-        and not graph.attribute("assume")
-    )
-    return 1 if is_plain else 2
 
 
 def _record_line(record: PassRecord) -> str:

@@ -28,7 +28,7 @@ def never_fired_and_rank(net: Lowered) -> tuple[int | None, int | None]:
         return None, None
     tokens = np.zeros((runs, steps, len(graph.inputs)))
     tokens[:, 0] = sample_points(graph, runs, net.number)
-    if not graph.contract and graph.attribute("assume") != "pulse":
+    if not graph.contract and graph.assumption != "pulse":
         lo, hi = np.array([(side or UNIT).floats for side in graph.domain]).T
         shares = np.random.default_rng(0).random(tokens[:, 1:].shape)
         tokens[:, 1:] = lo * (1 - shares) + hi * shares

@@ -72,12 +72,10 @@ def _log_bound(graph: Graph, t: int) -> float:
     by_range = _log4(2 * span.radius) if span else math.inf
     if promise.error is None or promise.error.ticks_only:
         return by_range
-    exponents = [-math.inf]
-    for pace, coefficient in promise.error.terms:
-        n: int | None = t
-        for rule in pace:
-            n = None if n is None else rule(n)
-        exponents.append(math.inf if n is None else _log4(coefficient) - n)
+    exponents = [_log4(promise.error.residual)]
+    for decay, coefficient in promise.error.terms:
+        n = decay.exponent(t)
+        exponents.append(math.inf if n is None else _log4(coefficient) - n * _log4(decay.base))
     return min(by_range, float(np.logaddexp2.reduce(2 * np.array(exponents))) / 2)
 
 

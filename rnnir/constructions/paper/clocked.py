@@ -20,7 +20,7 @@ from rnnir.constructions.paper.primitives import dummy
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q, evaluator
 from rnnir.ir.clocks import CLOCK_PEAK, add_printed_clock
 from rnnir.ir.contract import Box, peak
-from rnnir.ir.error_law import Composed, ErrorLaw
+from rnnir.ir.error_law import ErrorLaw, Ticks
 from rnnir.ir.ranges import ORIGIN
 from rnnir.ir.rational import ZERO, power_of_two_above
 
@@ -149,7 +149,7 @@ def _composed_promises(f: Graph, g: Graph, spans: Sequence[Interval]) -> list[Pr
         error = None
         if outer.error is not None and len(laws) == len(inner):
             parts = [(Q(1), outer.error), (outer.lipschitz, inner_error)]
-            error = ErrorLaw.combine(parts).behind(Composed())
+            error = ErrorLaw.combine(parts).behind(Ticks(only=True))
         target = substituted(outer.target, values)
         promises.append(Promise(span, error, outer.lipschitz * slope, target))
     return promises

@@ -6,7 +6,7 @@ from rnnir.constructions.paper.operands import clipped, contract_for_gates, rang
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q
 from rnnir.ir.clocks import CLOCK_PEAK, add_printed_clock
 from rnnir.ir.contract import peak
-from rnnir.ir.error_law import Delayed, Held
+from rnnir.ir.error_law import Steady, Ticks
 from rnnir.ir.ranges import ORIGIN
 
 
@@ -32,7 +32,7 @@ def hold(graph: Graph, B: Sequence[Q]) -> Graph:
             parts.append(held + take - over)
         outputs.append(parts[0] - parts[1])
     for promise, span, bound in zip(contract.promises, ranges(graph), B, strict=True):
-        error = None if promise.error is None else promise.error.behind(Held())
+        error = None if promise.error is None else promise.error.behind(Ticks())
         shown = (span | ORIGIN) & Interval.symmetric(bound)
         promises.append(Promise(shown, error, promise.lipschitz, promise.target))
     state = peak(CLOCK_PEAK, contract.state, read_peak(graph))
@@ -57,7 +57,7 @@ def clip(graph: Graph, limits: Sequence[Interval]) -> Graph:
         outputs.append(limit.lo + above - over)
 
         seen = span | Interval.point(y.bias)
-        error = None if promise.error is None else promise.error.behind(Delayed())
+        error = None if promise.error is None else promise.error.behind(Steady(1, lag=1))
         promises.append(Promise(clipped(seen, limit), error, promise.lipschitz, promise.target))
         state = peak(state, seen.hi - limit.lo)
     return builder.finish(outputs, Contract(tuple(promises), state, contract.gain))

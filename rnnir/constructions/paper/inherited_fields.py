@@ -1,10 +1,10 @@
 """The facts that a combination of networks inherits from them, beside its contract."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rnnir.constructions.paper.operands import has_jumps
 from rnnir.ir import Graph
-from rnnir.ir.number_types import NUMBER_TYPES
 
 
 def inherit(result: Graph, operands: Sequence[Graph], fit_error: float) -> Graph:
@@ -14,11 +14,11 @@ def inherit(result: Graph, operands: Sequence[Graph], fit_error: float) -> Graph
         found = (graph.attribute(key) for graph in operands for key in keys)
         return list(dict.fromkeys(filter(None, found)))
 
-    facts = {}
-    if tuned := [NUMBER_TYPES[name] for name in among("dtype") if name in NUMBER_TYPES]:
-        facts["dtype"] = max(tuned, key=lambda number: number.bits).name
-    if assumed := among("assume"):
-        facts["assume"] = "pulse" if "pulse" in assumed else "domain"
+    if tuned := [graph.number for graph in operands if graph.number]:
+        result = replace(result, number=max(tuned, key=lambda number: number.bits))
+    if assumed := {graph.assumption for graph in operands if graph.assumption}:
+        result = replace(result, assumption="pulse" if "pulse" in assumed else "domain")
+    facts: dict[str, str] = {}
     if functions := among("function", "operands_fitted_to"):
         facts |= {"operands_fitted_to": " and ".join(functions), "fit_error": repr(fit_error)}
     if any(map(has_jumps, operands)):

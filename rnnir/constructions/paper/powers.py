@@ -8,6 +8,7 @@ from rnnir.constructions.paper.holding import hold
 from rnnir.constructions.paper.linear_maps import map_input, map_output, parallel, selection
 from rnnir.constructions.paper.primitives import identity, multiply, square
 from rnnir.constructions.problem import Problem, on_unit_interval, unit_pulse
+from rnnir.constructions.strategy import Cost, Strategy
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Polynomial, Q
 from rnnir.ir.rational import ONE, UNIT, power_of_two_above, total
 
@@ -95,3 +96,11 @@ def _on_domain(graph: Graph, problem: Problem) -> Graph:
     )
     state = graph.contract.state_on([UNIT])
     return builder.finish(builder.include(graph, "", [u]), Contract(promises, state))
+
+
+def _least_cost(problem: Problem) -> Cost:
+    series = (on_unit_interval(p, problem.box[0]) for p in problem.targets)
+    return Cost(least_size(map(Polynomial.from_coefficients, series)))
+
+
+STRATEGY = Strategy(build, _least_cost, unscaled=True)

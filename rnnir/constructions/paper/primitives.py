@@ -5,7 +5,7 @@ from dataclasses import replace
 from rnnir.constructions.paper.linear_maps import map_input, map_output, numbered_inputs, parallel
 from rnnir.ir import Builder, Contract, Graph, Input, Interval, Polynomial, Promise, Q, input_name
 from rnnir.ir.clocks import CLOCK_PEAK, add_printed_clock
-from rnnir.ir.error_law import ErrorLaw, From
+from rnnir.ir.error_law import ErrorLaw, Steady
 from rnnir.ir.rational import ONE, ZERO
 
 _X = Polynomial.variable(input_name(0))
@@ -30,7 +30,7 @@ def square(D: Q, name: str = "square") -> Graph:
     threshold.update(threshold / 4 + (1 - one) / 2)
     one.update(1)
 
-    error = ErrorLaw.geometric(D**2 / 4, From(1))
+    error = ErrorLaw.geometric(D**2 / 4, Steady(1))
     promise = Promise(Interval(ZERO, D**2), error, lipschitz=2 * D, target=_X * _X)
     return builder.finish([D**2 * (running - hat)], Contract((promise,), state=ONE))
 

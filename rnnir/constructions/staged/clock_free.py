@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rnnir.constructions.problem import Problem, unit_pulse
 from rnnir.constructions.staged.circuit import Plan, form_range
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q
-from rnnir.ir.error_law import ErrorLaw, From
+from rnnir.ir.error_law import ErrorLaw, Steady
 from rnnir.ir.ranges import sum_range
 from rnnir.ir.rational import ONE, ZERO, magnitude_sum, power_of_two_above, to_fraction
 
@@ -94,7 +94,7 @@ def quadratic(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> Graph:
             outputs.append(y)
         error = magnitude_sum(alphas.values()) / 3
         span = form_range(form) + Interval.symmetric(error)
-        law = ErrorLaw.geometric(error, From(0))
+        law = ErrorLaw.geometric(error, Steady(0))
         promises.append(Promise(span, law, slope, problem.targets[number]))
     return builder.finish(outputs, Contract(tuple(promises), state=Q(4)))
 

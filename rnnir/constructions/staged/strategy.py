@@ -6,6 +6,7 @@ from rnnir.constructions.series import Series
 from rnnir.constructions.staged import clock_free, scheduler
 from rnnir.constructions.staged.circuit import Plan
 from rnnir.constructions.staged.planner import best_plan
+from rnnir.constructions.strategy import Strategy
 from rnnir.ir import Graph
 
 
@@ -22,3 +23,6 @@ def build(problem: Problem) -> Graph:
 
 def _size(plan: Plan) -> int:
     return clock_free.size(plan) if plan.stages <= 1 else scheduler.size(plan)
+
+
+STRATEGY = Strategy(build, several_variables=True)

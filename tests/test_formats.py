@@ -1,4 +1,4 @@
-"""Samples of each thing that format 2 adds. They were saved once, and must open for ever."""
+"""Samples of each thing that a format version adds. They were saved once, and must open for ever."""
 
 import math
 from pathlib import Path
@@ -12,11 +12,32 @@ SAMPLES = Path(__file__).parent / "formats"
 
 
 @pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.rnnir")), ids=lambda path: path.stem)
-def test_every_sample_opens_whole_and_keeps_its_version(path, tmp_path):
-    rnnir.load(path).save(tmp_path / "again.rnnir")
-    text = path.read_text(encoding="utf-8")
+def test_every_sample_opens_whole_and_is_saved_in_the_newest_format(path, tmp_path):
+    net, text = rnnir.load(path), path.read_text(encoding="utf-8")
+    net.save(tmp_path / "again.rnnir")
+    again = (tmp_path / "again.rnnir").read_text(encoding="utf-8")
     assert text.startswith(f"rnnir format {path.name[1]}\n")
-    assert (tmp_path / "again.rnnir").read_text(encoding="utf-8") == text
+    assert again.startswith("rnnir format 3\n")
+    assert rnnir.load(tmp_path / "again.rnnir").graph == net.graph
+
+    def unchanged(text):
+        return [line for line in text.splitlines()[1:-1] if not line.startswith("  error ")]
+
+    assert unchanged(again) == unchanged(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "bounds"),
+    [
+        ("v1-paper", [3.193970770260234e-09, 1.184709602387856e-76]),
+        ("v1-staged", [7.750000000000001, 7.989600003668924e-34]),
+        ("v2-assumed", [2.168404344971009e-19, 2.983336292480083e-154]),
+        ("v2-pieces", [3.274180926382542e-11, 4.542801152838634e-59]),
+        ("v2-serial", [1.6666666666666667, 6.938893903907228e-17]),
+    ],
+)
+def test_older_error_laws_give_the_bounds_that_their_release_gave(name, bounds):
+    assert list(rnnir.load(SAMPLES / f"{name}.rnnir").error_bound([40, 400])) == bounds
 
 
 @pytest.mark.parametrize(
