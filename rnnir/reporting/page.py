@@ -60,7 +60,7 @@ def _sizes(sizes: SizeAudit) -> Iterator[str]:
         )
     if rows := [(bound.name, bound.limit, bound.size, bound.verdict) for bound in sizes.bounds]:
         parts.append(Sheet(["the paper's bound", "limit", "size", "verdict"], rows).to_html())
-    if sizes.bounds and sizes.strategy == "paper":
+    if any(bound.size < sizes.hidden_size for bound in sizes.bounds):
         parts.append(paragraphs(["40*2^L bounds the powers network, without the holding neurons."]))
     parts.append(paragraphs(line for line in sizes.remarks() if line not in sizes.caveats))
     yield card("Audit", "".join(parts))

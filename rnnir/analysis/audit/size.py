@@ -13,7 +13,7 @@ from rnnir.analysis.audit.exact_runs import try_contract
 from rnnir.analysis.audit.record import Audit, Bound
 from rnnir.analysis.lowered import Lowered
 from rnnir.analysis.sampling.measure import targets_of
-from rnnir.constructions.paper.powers import levels_for
+from rnnir.constructions.paper.powers import holding_neurons, levels_for
 from rnnir.ir import Graph, InputError, PassRecord, Polynomial
 from rnnir.support import progress
 from rnnir.support.text_tables import Sheet, Tabular
@@ -164,9 +164,7 @@ def _bounds(graph: Graph, degree: int | None) -> tuple[tuple[Bound, ...], str | 
         return (Bound("40*2^L", powers_limit, size),), "80N+11 does not apply to the powers alone."
     if len(graph.outputs) > 1:
         return (), "The bounds do not apply to several outputs."
-    holding = (block for block in graph.blocks if block.name.startswith("hold/"))
-    powers_size = size - sum(len(block.neurons) for block in holding if strategy == "paper")
     return (
-        Bound("40*2^L", powers_limit, powers_size),
+        Bound("40*2^L", powers_limit, size - holding_neurons(graph)),
         Bound("80N+11", 80 * degree + 11, size),
     ), None

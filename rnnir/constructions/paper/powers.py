@@ -58,6 +58,14 @@ def build(problem: Problem) -> Graph:
     return _on_domain(held, problem) if rescale else replace(held, inputs=tuple(problem.inputs))
 
 
+def holding_neurons(graph: Graph) -> int:
+    """How many neurons this strategy added around the powers network, if it built the graph."""
+    held = (block for block in graph.blocks if block.name.startswith("hold/"))
+    return (
+        sum(len(block.neurons) for block in held) if graph.attribute("strategy") == "paper" else 0
+    )
+
+
 def least_size(targets: Iterable[Polynomial]) -> int:
     """A floor under the size after passes, for these polynomials in u, without building anything.
 
