@@ -1,4 +1,4 @@
-"""Samples of each thing that a format version adds. They were saved once, and must open for ever."""
+"""Samples of what each format version adds. They were saved once, and must open for ever."""
 
 import math
 from pathlib import Path

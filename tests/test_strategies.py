@@ -17,7 +17,7 @@ from support import (
 
 import rnnir
 from rnnir import InputError
-from rnnir.constructions.strategies import STRATEGIES
+from rnnir.constructions.strategies import STRATEGIES, row
 
 PUBLISHED = {
     # NIST Monograph 175: type K, from millivolts to °C
@@ -255,7 +255,7 @@ def test_a_quadratic_form_needs_no_clock():
     assert net([0.5, 0.25, 0.5]) == pytest.approx(-0.125, abs=1e-14)
 
 
-@pytest.mark.parametrize("strategy", [name for name, s in STRATEGIES.items() if s.several_outputs])
+@pytest.mark.parametrize("strategy", [name for name in STRATEGIES if row(name).several_outputs])
 def test_several_outputs(strategy):
     texts = ["x^5 - x", "2", "1e-9*x^4 + 1e-9*x^3", "x"]
     net, x = rnnir.compile(texts, (0, 2), strategy=strategy), grid(0, 2)
