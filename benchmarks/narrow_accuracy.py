@@ -129,6 +129,15 @@ GROUPS = {
 }
 
 
+def by_activation(rows):
+    """One row for each activation, with its two methods side by side."""
+    half = len(rows) // 2
+    pairs = zip(rows[:half], rows[half:], strict=True)
+    header = ["MLP; 2, 2, 8", "delay-line: width", "depth", "error"]
+    header += ["vector, borrowed: width", "depth", "error"]
+    return table(header, [[*line[2:], *borrowed[3:]] for line, borrowed in pairs])
+
+
 def main(groups):
     if unknown := set(groups) - set(GROUPS):
         sys.exit(f"unknown group {unknown.pop()}: choose from {', '.join(GROUPS)}")
@@ -143,7 +152,8 @@ def main(groups):
             checks.append(Check(f"{', '.join(cells)}: width", net.width, at_most=width))
             checks.append(Check(f"{', '.join(cells)}: error", error, at_most=limit))
         header = ["target", "dx, dy, N", "cell", "width", "depth", "error"]
-        publish(group, table(header, rows), page="narrow")
+        text = by_activation(rows) if group == "activations" else table(header, rows)
+        publish(group, text, page="narrow")
     return verdict(checks)
 
 

@@ -54,8 +54,8 @@ def short(value: float) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    rule = ["---", *["---:"] * (len(header) - 1)]
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows))
+    head, *body = (f"| {' | '.join(map(str, row))} |" for row in (header, *rows))
+    return "\n".join([head, "|---|" + "---:|" * (len(header) - 1), *body])
 
 
 def publish(name: str, text: str, page: str = "performance") -> None:

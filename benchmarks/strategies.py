@@ -58,13 +58,13 @@ def settled(net, errors):
 
 def table(results):
     lines = [
-        "| degree | lower bound | strategy | neurons | non-zeros | steps to a proved 1e-10 "
+        "| degree | strategy | neurons | non-zeros | steps to a proved 1e-10 "
         "| steps of `net(x)` | sampled error |",
-        "| ---: | ---: | --- | ---: | ---: | ---: | ---: | ---: |",
+        "|---:|---|---:|---:|---:|---:|---:|",
     ]
     for (degree, strategy), (net, errors) in results.items():
         if degree in IN_TABLE:
-            start = f"{degree:,} | {math.isqrt(degree)}" if strategy == "staged" else " | "
+            start = f"{degree:,}" if strategy == "staged" else ""
             lines.append(
                 f"| {start} | {strategy} | {net.hidden_size:,} | {net.nonzeros:,} "
                 f"| {net.steps_for(1e-10):,} | {net.default_steps():,} "

@@ -1,4 +1,4 @@
-"""rnnir: a compiler from polynomials to minimal ReLU recurrent networks.
+"""rnnir: a compiler from polynomials to small ReLU recurrent networks.
 
 >>> import rnnir
 >>> net = rnnir.compile("1 - 2x + 3x^4")
@@ -8,7 +8,7 @@
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # __init__.pyi lists the names. Each is imported on first use, so `rnnir --help` loads no numpy.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -65,7 +65,7 @@ def _about(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Compile polynomials to minimal ReLU recurrent networks."""
+    """Compile polynomials to small ReLU recurrent networks."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
