@@ -6,11 +6,37 @@ from pathlib import Path
 
 import pytest
 
-from rnnir.ir import MissingDependencyError
+from rnnir import MissingDependencyError
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 STATED = re.compile(r"^(?!\w+ = )(\S.*?)  # (-?[0-9.]+)(?:, to rounding)?$", re.MULTILINE)
+
+
+def near(*values, within=1e-12):
+    return lambda found: found == pytest.approx(values, abs=within)
+
+
+def below(limit, count=1):
+    return lambda found: len(found) == count and max(found) < limit
+
+
+FIGURES = {
+    "approximate_function": {r"fit error, sampled: +#": below(1e-9), r"seen: +#": below(1e-9)},
+    "export_and_draw": {r"p\(1.5\) = #": near(1 - 2 * 1.5 + 3 * 1.5**4)},
+    "figure1_composition": {r"62  #": near((2 / 3) ** 2), r"62  \S+  #": below(1e-18)},
+    "figure2_sixteenth_power": {r"at 0.9 is #,": near(0.9**16)},
+    "figure3_powers": {r"x\^\d+ += +#": near(*((-0.9) ** n for n in range(1, 17)))},
+    "narrow_approximate": {r"fresh points: #": below(0.02), r"right: #": near(1, within=0.01)},
+    "narrow_from_mlps": {r"width #,": near(7, 6, 7, 7), r"sampled error #": below(1e-9, count=4)},
+    "shrink_trained_rnn": {
+        r"training: #": below(1e-3),
+        r"24 neurons became #": below(24),
+        r"500 steps: #": below(1e-12),
+    },
+    "thermocouple": {r"# mV at 500": near(*[27.393] * 3, within=5e-4)},  # from NIST's table
+}
+"""For each example: patterns of its output, where # is a number, and tests of those numbers."""
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
@@ -20,7 +46,10 @@ def test_example(script, tmp_path, monkeypatch, capsys):
         runpy.run_path(str(script), run_name="__main__")
     except MissingDependencyError as error:
         pytest.skip(str(error))
-    assert capsys.readouterr().out
+    output = capsys.readouterr().out
+    for pattern, are_right in FIGURES[script.stem].items():
+        found = re.findall(pattern.replace("#", r"(-?[0-9][0-9.e+-]*)"), output)
+        assert are_right([float(number) for number in found]), f"{pattern} gave {found}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)

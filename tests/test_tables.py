@@ -1,11 +1,14 @@
-"""Every row of every table is tested here, without being listed."""
+"""Every row of every table is tested here."""
 
+import json
 import re
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from support import grid, values, worst_error
 
 import rnnir
@@ -20,11 +23,29 @@ from rnnir.passes import PASSES, driver
 
 DOCS = Path(__file__).parent.parent / "docs"
 P = [1, -2, 0, 3, 0.5]
+WEIGHTS = {
+    "A_h": [[0.5, -0.25], [0, 0.375]],
+    "A_x": [[1.5], [-2.5]],
+    "b_h": [0.125, 0.75],
+    "A_o": [[3.5, -4.5]],
+    "b_o": [6.25],
+}
 
 
 def stack(activation="relu"):
     mlp = narrow.MLP([[1.0, -0.5]], [0.25], [[2.0]], [1.0])
     return narrow.from_mlps(mlp, length=2, activation=activation)
+
+
+def unnamed(names, text):
+    """The names that are no whole word of the text. A suffix may end a file's name."""
+    words = re.findall(r"\w[\w-]*", text) + re.findall(r"\.\w+", text)
+    return [name for name in names if name not in words]
+
+
+def test_a_part_of_a_word_names_nothing():
+    names = ["elu", "relu", "sin", ".c", "leaky-relu", ".csv"]
+    assert unnamed(names, "leaky-relu, using p.csv") == names[:4]
 
 
 @pytest.mark.parametrize(
@@ -39,8 +60,7 @@ def stack(activation="relu"):
 def test_the_help_names_every_row(command, names, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])
-    text = re.sub(r"-\s+", "-", capsys.readouterr().out)
-    assert [name for name in names if name not in text] == []
+    assert unnamed(names, re.sub(r"-\n +", "-", capsys.readouterr().out)) == []
 
 
 @pytest.mark.parametrize(
@@ -48,8 +68,7 @@ def test_the_help_names_every_row(command, names, capsys):
     [("strategies", STRATEGIES), ("passes", PASSES), ("exports", FORMATS), ("narrow", ACTIVATIONS)],
 )
 def test_the_manual_names_every_row(page, names):
-    text = (DOCS / f"{page}.md").read_text(encoding="utf-8")
-    assert [name for name in names if name not in text] == []
+    assert unnamed(names, (DOCS / f"{page}.md").read_text(encoding="utf-8")) == []
 
 
 @pytest.mark.parametrize("dtype", NUMBER_TYPES)
@@ -69,8 +88,59 @@ def test_number_types_agree_with_numpy(name):
     assert (number.epsilon, number.least_normal, number.largest) == wanted
 
 
+def onnx_arrays(path):
+    onnx = pytest.importorskip("onnx")
+    return {t.name: onnx.numpy_helper.to_array(t) for t in onnx.load(path).graph.initializer}
+
+
+def json_arrays(path):
+    document = json.loads(path.read_text())
+    return {name: np.vectorize(Fraction)(document[name]) for name in WEIGHTS}
+
+
+def tex_arrays(path):
+    text = re.sub(r"\\frac\{(\d+)\}\{(\d+)\}", r"\1/\2", path.read_text()).replace("[2pt]", "")
+    found = re.findall(r"(\w+) = \\left\[\\begin\{array\}\{r+\}(.*?)\\end", text, re.DOTALL)
+    return {
+        name: np.vectorize(Fraction)([row.split("&") for row in body.split("\\\\")])
+        for name, body in found
+    }
+
+
+def c_arrays(path):
+    """The tables hold [A_h A_x; A_o 0] in compressed sparse rows, and [b_h; b_o]."""
+
+    def table(name, number):
+        body = re.search(rf"p_{name}\[\] = \{{(.*?)\}}", path.read_text(), re.DOTALL)[1]
+        return [number(entry) for entry in body.split(",")]
+
+    rows = table("weight", float.fromhex), table("column", int), table("start", int)
+    A, b = csr_array(rows).toarray(), table("bias", float.fromhex)
+    return {"A_h": A[:2, :2], "A_x": A[:2, 2:], "b_h": b[:2], "A_o": A[2:, :2], "b_o": b[2:]}
+
+
+READERS = {
+    ".npz": lambda path: dict(np.load(path)),
+    ".safetensors": lambda path: pytest.importorskip("safetensors.numpy").load_file(path),
+    ".onnx": onnx_arrays,
+    ".c": c_arrays,
+    ".json": json_arrays,
+    ".tex": tex_arrays,
+}
+"""A new format needs a reader here, which shares no code with rnnir."""
+
+
 @pytest.mark.parametrize("suffix", FORMATS)
-def test_every_format_holds_the_weights_and_only_them(suffix, tmp_path):
+def test_every_format_holds_each_weight_in_its_place(suffix, tmp_path):
+    pytest.importorskip(FORMATS[suffix].package)
+    rnnir.from_weights(**WEIGHTS, domain=(-1, 1)).export(path := tmp_path / f"p{suffix}")
+    found = READERS[suffix](path)
+    for name, wanted in WEIGHTS.items():
+        assert np.ravel(found[name]).tolist() == np.ravel(wanted).tolist(), name
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_every_format_is_reproducible_and_takes_stacks_if_it_says_so(suffix, tmp_path):
     pytest.importorskip(FORMATS[suffix].package)
 
     def written(net):
