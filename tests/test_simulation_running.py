@@ -136,6 +136,21 @@ def test_ctrl_c_ends_a_run_of_hours(backend, threads):
     np.testing.assert_array_equal(simulator.final(x, 3, backend), expected)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("backend", FLOAT_BACKENDS)
+def test_a_check_that_raises_cancels_a_run_of_hours(backend, threads):
+    simulator, x, calls = Simulator(random_weights(0, 8, 0.4)), np.zeros((300, 2)), []
+
+    def check():
+        calls.append(None)
+        if len(calls) > 2:
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        simulator.final(x, 10**11, backend, threads, check)
+    assert len(calls) <= 2 + threads
+
+
 def test_ctrl_c_stops_the_other_threads_too():
     started, ended = threading.Event(), threading.Event()
 

@@ -11,7 +11,7 @@ from rnnir.backends.run import stack
 from rnnir.backends.run.costs import STACK_BUILDING, Chooser, Costs, stack_costs
 from rnnir.backends.run.stepping import csr_engine, dense_engine
 from rnnir.support.array_types import Floats
-from rnnir.support.threads import COMPILING, Job, run_blocks, threads_for
+from rnnir.support.threads import COMPILING, Check, Job, run_blocks, threads_for
 
 BACKENDS = ("auto", "csr", "dense", "native")
 
@@ -49,8 +49,10 @@ _ENGINES: dict[str, Callable[[SparseWeights], Engine]] = {
 }
 
 
-def _filled(result: Floats, job: Job, engine: Engine, steps: int, threads: int) -> Floats:
-    run_blocks(job, len(result), steps, engine.block_size, threads)
+def _filled(
+    result: Floats, job: Job, engine: Engine, steps: int, threads: int, check: Check | None = None
+) -> Floats:
+    run_blocks(job, len(result), steps, engine.block_size, threads, check)
     return result
 
 
@@ -69,12 +71,19 @@ class Simulator:
         return Simulator, (self._weights,)
 
     def final(
-        self, x: Floats, steps: int, backend: str = "auto", threads: int | None = None
+        self,
+        x: Floats,
+        steps: int,
+        backend: str = "auto",
+        threads: int | None = None,
+        check: Check | None = None,
     ) -> Floats:
         """y[steps] for the pulses x: (batch, inputs) to (batch, outputs)."""
         engine, threads = self._prepare(backend, threads, len(x), steps + 1)
         y = np.empty((len(x), len(self._weights.b_o)), self._weights.b_h.dtype)
-        return _filled(y, lambda i: engine.final(x[i], steps, y[i]), engine, steps + 1, threads)
+        return _filled(
+            y, lambda i: engine.final(x[i], steps, y[i]), engine, steps + 1, threads, check
+        )
 
     def run(self, sequence: Floats, backend: str = "auto", threads: int | None = None) -> Floats:
         """y at every step: (batch, time, inputs) to (batch, time, outputs)."""

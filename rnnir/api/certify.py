@@ -3,8 +3,6 @@
 import math
 import sys
 import warnings
-from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 from numpy.typing import DTypeLike
@@ -24,7 +22,7 @@ from rnnir.ir.rational import to_float
 from rnnir.network import BaseNetwork, Network
 from rnnir.network.single_layer import MAX_STEPS
 from rnnir.support import progress
-from rnnir.support.threads import MAX_POOL_THREADS, threads_for
+from rnnir.support.threads import MAX_POOL_THREADS, Check, threads_for
 
 DEFAULT_SECONDS = 60
 
@@ -79,9 +77,8 @@ def certify(
         return search(claim, limit, cores, progress.task)
     simulator = floats.simulator
 
-    def run(x: Any, require_time: Callable[[], None]) -> Any:
-        with progress.shown_by(lambda *_: nullcontext(lambda _: require_time())):
-            return simulator.final(x, last, engine, 1)
+    def run(x: Any, check: Check) -> Any:
+        return simulator.final(x, last, engine, threads=1, check=check)
 
     return exhaust(claim, run, engine, limit, cores, progress.task)
 

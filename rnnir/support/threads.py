@@ -14,6 +14,9 @@ from rnnir.support import progress
 Job = Callable[[slice], Iterator[int]]
 """Computes one block of the batch in short stretches, and yields the steps that each one took."""
 
+Check = Callable[[], None]
+"""Called after each stretch. It cancels the run by raising, and the caller gets its exception."""
+
 PROGRESS_REPORTS = 1000
 MAX_POOL_THREADS = 1024
 BLOCKS_A_THREAD = 4
@@ -36,7 +39,9 @@ def threads_for(seconds: float, most: int) -> int:
     return max(1, min(cores or 1, most, int(seconds / SECONDS_A_THREAD)))
 
 
-def run_blocks(job: Job, batch: int, steps: int, block_size: int, threads: int) -> None:
+def run_blocks(
+    job: Job, batch: int, steps: int, block_size: int, threads: int, check: Check | None = None
+) -> None:
     """Do the job for `batch` inputs of `steps` steps each. The calling thread takes a share."""
     if not batch:
         return
@@ -60,6 +65,8 @@ def run_blocks(job: Job, batch: int, steps: int, block_size: int, threads: int) 
                 for taken in job(slice(start, end)):
                     if stop.is_set():
                         return
+                    if check:
+                        check()
                     unreported += taken * (end - start)
                     if unreported > report_at:
                         advance(unreported)
