@@ -12,13 +12,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import rnnir
-from rnnir.constructions.strategies import STRATEGIES
+from rnnir.constructions.strategies import STRATEGIES, row
 
 from publishing import DOCS, Check, publish, verdict
 
 DEGREES = [2, 3, 4, 5, 8, 13, 16, 29, 40, 64, 128, 256, 1024]
 IN_TABLE = [3, 8, 16, 64, 256, 1024]
-HIGHEST = {name: row.max_degree or 1024 for name, row in STRATEGIES.items()} | {"paper": 256}
+HIGHEST = {name: row(name).max_degree or 1024 for name in STRATEGIES} | {"paper": 256}
 COLOURS = dict(
     zip(STRATEGIES, ["#0072B2", "#CC79A7", "#E69F00", "#009E73", "#D55E00"], strict=True)
 )
