@@ -120,26 +120,31 @@ class CompileOptions:
         return intervals
 
 
+_SHARED = inspect.signature(CompileOptions, eval_str=True).parameters
+
+
 def with_compile_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the fields of CompileOptions as flags, gathered in its `options` argument."""
-    shared = inspect.signature(CompileOptions, eval_str=True).parameters
     own = inspect.signature(command, eval_str=True).parameters
 
     @wraps(command)
     def gathered(**values: Any) -> None:
-        options = CompileOptions(**{name: values.pop(name) for name in shared})
+        options = CompileOptions(**{name: values.pop(name) for name in _SHARED})
         command(options=options, **values)
 
-    parameters = [p for p in (*own.values(), *shared.values()) if p.name != "options"]
+    parameters = [p for p in (*own.values(), *_SHARED.values()) if p.name != "options"]
     gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     vars(gathered)["__signature__"] = inspect.Signature(parameters)
     return gathered
 
 
 def is_saved(source: str) -> bool:
-    from rnnir.support import saved_files
+    """Whether this names a file for `rnnir.load`. Other JSON files hold coefficients."""
+    from rnnir.support.json_file import holds_network
 
-    return saved_files.is_saved(source.removeprefix(" "))
+    if source.lower().endswith(".json"):
+        return holds_network(source.removeprefix(" "))
+    return source.lower().endswith((".rnnir", ".npz", ".safetensors"))
 
 
 def _in_number_type(net: BaseNetwork, dtype: str) -> BaseNetwork:
