@@ -2,7 +2,6 @@
 
 import gc
 import multiprocessing
-import pickle
 import signal
 import subprocess
 import sys
@@ -84,13 +83,6 @@ def test_a_network_with_a_kernel_goes_through_a_process_pool(net, method):
     with ProcessPoolExecutor(2, multiprocessing.get_context(method)) as pool:
         parts = [pool.submit(run, part) for part in np.array_split(X, 4)]
         np.testing.assert_array_equal(np.concatenate([part.result() for part in parts]), expected)
-
-
-def test_a_simulator_with_a_kernel_pickles():
-    simulator, x = Simulator(random_weights(0, 8, 0.4)), np.ones((2, 2))
-    expected = simulator.final(x, 4, "native")
-    restored = pickle.loads(pickle.dumps(simulator))
-    np.testing.assert_array_equal(restored.final(x, 4, "native"), expected)
 
 
 def test_a_kernel_in_a_cycle_of_garbage_is_freed_without_a_crash():

@@ -66,10 +66,6 @@ class Simulator:
         self._engines: dict[str, Engine] = {"csr": self._csr}
         self._chooser = Chooser()
 
-    def __reduce__(self) -> tuple[type["Simulator"], tuple[SparseWeights]]:
-        """Machine code stays behind: the other side may have another CPU."""
-        return Simulator, (self._weights,)
-
     def final(
         self,
         x: Floats,

@@ -2,15 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import rnnir
 from rnnir.cli import terminal
 from rnnir.cli.flags import Net, option, output_option
 from rnnir.cli.options import CompileOptions, is_saved, with_compile_options
-
-if TYPE_CHECKING:
-    from rnnir.ir import Graph
 
 
 @with_compile_options
@@ -63,7 +60,7 @@ def _labels(pairs: list[str]) -> dict[str, str]:
     return labels
 
 
-def _unoptimized(options: CompileOptions, source: str) -> "Graph":
+def _unoptimized(options: CompileOptions, source: str) -> "rnnir.ir.Graph":
     """A saved network as it is, or a polynomial compiled with no passes."""
     if is_saved(source):
         return rnnir.load(source.removeprefix(" ")).graph

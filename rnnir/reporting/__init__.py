@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
     from rnnir.analysis.comparison import Comparison
 
-__all__ = ["check_plot", "plot", "plot_comparison", "plot_sweep", "report"]
-
 
 def report(net: Lowered, sizes: SizeAudit, path: PathLike, steps: int | None = None) -> None:
     """Write one HTML page that needs no other file and no network."""

@@ -81,13 +81,9 @@ def _filter(target: str, taps: Rationals) -> list[_Shear]:
         terms = [[(weight, f"x{i}") for i, weight in enumerate(tap, 1)] for tap in taps]
         return [_Shear(target, terms[0], terms[1] if len(taps) == 2 else ())]
     spare = "y1" if target == "s" else "s"
-    half = _split(len(taps))
+    half = (len(taps) + 1) // 2
     late = _commutator(_filter(spare, taps[half:]), _delay(target, spare, half))
     return _filter(target, taps[:half]) + late
-
-
-def _split(taps: int) -> int:
-    return (taps + 1) // 2
 
 
 def layers(task: Task, tokens: int) -> int:
@@ -106,5 +102,5 @@ def _delay_layers(steps: int) -> int:
 def _filter_layers(taps: int) -> int:
     if taps <= 2:
         return 1
-    half = _split(taps)
+    half = (taps + 1) // 2
     return _filter_layers(half) + 2 * (_filter_layers(taps - half) + _delay_layers(half))
