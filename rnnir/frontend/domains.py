@@ -11,6 +11,7 @@ from rnnir.frontend.text.expressions import parse
 from rnnir.frontend.text.numerals import is_number_text, read_number
 from rnnir.frontend.text.spelling import quoted
 from rnnir.ir import InputError, Interval, Q
+from rnnir.ir.errors import located
 from rnnir.ir.rational import show, to_float
 
 
@@ -21,10 +22,8 @@ def read_interval(pair: object) -> Interval:
     ends = list(islice(pair, 3)) if is_sequence(pair) and getattr(pair, "ndim", 1) == 1 else []
     if len(ends) != 2:
         raise InputError(f"a domain is a pair of ends such as (-1, 1), not {quoted(pair)}")
-    try:
+    with located("in the domain"):
         lo, hi = map(read_end, ends)
-    except InputError as error:
-        raise InputError(f"in the domain: {error}") from None
     if lo == hi:
         raise InputError(f"the domain {Interval(lo, hi)} is empty: its ends must differ")
     if lo > hi:

@@ -8,6 +8,7 @@ from rnnir.frontend import limits
 from rnnir.frontend.text.numerals import is_number_text, read_number
 from rnnir.frontend.text.spelling import plain, quoted, refusal
 from rnnir.ir import InputError, Interval, Polynomial, Q
+from rnnir.ir.errors import located
 from rnnir.ir.piecewise import Target
 
 ORDERS = ("lowest-first", "highest-first")
@@ -58,10 +59,8 @@ def read_coefficients(values: Iterable[object]) -> list[Q]:
     coefficients: list[Q] = []
     for place, value in enumerate(values, 1):
         require_coefficient_count(place)
-        try:
+        with located(f"entry {place:,} of the coefficients"):
             coefficients.append(digits.add(read_number(value)))
-        except InputError as error:
-            raise InputError(f"entry {place:,} of the coefficients: {error}") from None
     return coefficients
 
 

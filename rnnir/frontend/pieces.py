@@ -11,6 +11,7 @@ from rnnir.frontend.domains import is_sequence, read_end
 from rnnir.frontend.lists import Reading
 from rnnir.frontend.text.spelling import quoted
 from rnnir.ir import InputError, Interval, Polynomial, Q
+from rnnir.ir.errors import located
 from rnnir.ir.piecewise import PiecewisePolynomial
 from rnnir.ir.rational import show, to_float
 
@@ -37,18 +38,14 @@ def read_piecewise(source: Piecewise, read: Callable[[object], list[Reading]]) -
             f"there are {len(ends):,} breakpoints and {len(entries):,} pieces: give at least one "
             "piece, and one more breakpoint than pieces, since both ends of the domain count"
         )
-    try:
+    with located("in the breakpoints"):
         breakpoints = list(map(read_end, ends))
-    except InputError as error:
-        raise InputError(f"in the breakpoints: {error}") from None
     readings, terms = [], 0
     for place, entry in enumerate(entries, 1):
-        try:
+        with located(f"piece {place:,}"):
             reading, *others = read(entry)
             if others or not isinstance(reading.polynomial, Polynomial):
                 raise InputError("a piece must be a single polynomial")
-        except InputError as error:
-            raise InputError(f"piece {place:,}: {error}") from None
         terms += reading.polynomial.degree + 1
         limits.require_within(limits.MAX_TERMS, terms, "the pieces have at least {} coefficients")
         readings.append(reading)

@@ -20,7 +20,7 @@ from rnnir.frontend.text.numerals import NOT_FINITE, is_number_text, read_number
 from rnnir.frontend.text.spelling import quoted, shortened
 from rnnir.frontend.text.syntax import Expression
 from rnnir.ir import InputError, Interval, Polynomial
-from rnnir.ir.errors import require_choice
+from rnnir.ir.errors import located, require_choice
 from rnnir.ir.piecewise import PiecewisePolynomial, Target
 from rnnir.ir.rational import UNIT
 
@@ -74,10 +74,8 @@ def _read_outputs(source: object, declared: Collection[str], order: str) -> list
     limits.require_within(limits.MAX_OUTPUTS, len(entries), "there are at least {} outputs")
     readings = []
     for place, entry in enumerate(entries, 1):
-        try:
+        with located(f"entry {place} of the list"):
             readings.extend(_read_entry(entry, declared, order))
-        except InputError as error:
-            raise InputError(f"entry {place} of the list: {error}") from None
     if len(outputs) > len(entries) / 2 or not isinstance(outputs[0], str):
         return readings
     note = f"{quoted(outputs[0])} is not a number, so each entry was read as an output of its own"

@@ -1,6 +1,7 @@
 """The errors that rnnir raises on purpose."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 
 
 class RnnirError(Exception):
@@ -17,6 +18,15 @@ class FileError(RnnirError, OSError):
 
 class MissingDependencyError(RnnirError):
     """An optional package or program is needed. The message says how to install it."""
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put a place, such as "line 3", before the message of an `InputError` from the block."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def require_choice(what: str, value: object, choices: Collection[str]) -> None:

@@ -8,10 +8,11 @@ from itertools import islice
 from rnnir.frontend import limits, lists
 from rnnir.frontend.files import labels
 from rnnir.frontend.files.coefficient_json import read_json
-from rnnir.frontend.files.hints import doubts
-from rnnir.frontend.files.lines import decode
+from rnnir.frontend.files.inputs import decode, in_file
+from rnnir.frontend.files.lines import Row
 from rnnir.frontend.files.printouts import read_array, read_printout, without_comments
-from rnnir.frontend.files.tables import Row, Table
+from rnnir.frontend.files.stated_layout import doubts
+from rnnir.frontend.files.tables import Table
 from rnnir.frontend.files.thermocouples import has_ranges, read_ranges
 from rnnir.frontend.lists import Reading
 from rnnir.ir import InputError, Q
@@ -20,7 +21,7 @@ from rnnir.support.files import PathLike, read_bytes
 
 def read_coefficient_file(path: PathLike, order: str, read: lists.Reader) -> Reading:
     contents = read_bytes(path, limits.MAX_SOURCE_BYTES)
-    try:
+    with in_file(path):
         text = decode(contents)
         marks = sum(map(text.count, "\n,[{"))
         limits.require_within(limits.MAX_TOKENS, marks, "it has {} lines and separators")
@@ -34,8 +35,6 @@ def read_coefficient_file(path: PathLike, order: str, read: lists.Reader) -> Rea
                 reading = _from_table(Table(text, labels.is_column_name, limits.MAX_TERMS), order)
             except InputError as error:
                 reading = read_printout(text, code, error, read)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     notes = (f"{path} {doubt}" for doubt in doubts(text, reading.assumed_powers))
     return replace(reading, notes=(*notes, *reading.notes))
 

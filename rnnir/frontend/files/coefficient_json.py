@@ -56,10 +56,16 @@ def read_json(text: str, order: str, read: Reader) -> Reading:
     if not is_number_text(str(data.get("order", 0))):  # "order": 3 states the degree
         order = data["order"]
         require_choice("order", order, ORDERS)
-    if data.keys() & {"breakpoints", "breaks", "knots", "pieces"}:
-        reading, used = _json_pieces(data, order, read), ["breakpoints", "pieces"]
+    if data.keys() >= {"breakpoints", "pieces"}:
+        used = ["breakpoints", "pieces"]
+        reading = read(Piecewise(data["breakpoints"], data["pieces"]), order)
+    elif data.keys() & {"breakpoints", "breaks", "knots", "pieces"}:
+        raise InputError(
+            'a piecewise polynomial needs the keys "breakpoints" and "pieces", with an expression '
+            "or a list of coefficients in x itself for each piece"
+        )
     else:
-        reading, used = _json_polynomial(_with_columns_as_lists(data), order)
+        reading, used = _json_polynomial(data, order)
     if "domain" in data:
         domain = read_interval(data["domain"])
         reading = replace(restricted(reading, domain), domain=domain)
@@ -68,59 +74,30 @@ def read_json(text: str, order: str, read: Reader) -> Reading:
     return replace(reading, notes=(*reading.notes, *notes))
 
 
-def _json_pieces(data: dict[str, Any], order: str, read: Reader) -> Reading:
-    if not data.keys() >= {"breakpoints", "pieces"}:
-        raise InputError(
-            'a piecewise polynomial needs the keys "breakpoints" and "pieces", with an expression '
-            "or a list of coefficients in x itself for each piece"
-        )
-    return read(Piecewise(data["breakpoints"], data["pieces"]), order)
-
-
 def _json_polynomial(data: dict[str, Any], order: str) -> tuple[Reading, list[str]]:
-    """The polynomial, and the keys that gave it."""
+    """The polynomial, and the keys that gave it. The powers may be a column of their own."""
     coefficients = _field(data, labels.COEFFICIENT_NAME, "coefficients")
     used = [key for key in data if data[key] is coefficients or labels.POWER_NAME.fullmatch(key)]
-    if isinstance(coefficients, list) and (powers := _listed_powers(data, coefficients)):
-        coefficients = [{"power": n, "c": c} for n, c in zip(powers, coefficients, strict=True)]
+    values = _column(coefficients)
+    others = {key: _column(data[key]) for key in data if data[key] is not coefficients}
+    for key, powers in others.items():
+        if key in used and powers:
+            if powers.keys() != values.keys():
+                raise InputError(f"{quoted(key)} and the coefficients must have the same rows")
+            records = [{"power": powers[row], "c": values[row]} for row in values]
+            return _json_coefficients(records, order), used
+    for key, column in others.items():
+        is_beside = key != "domain" and column and column.keys() == values.keys()
+        if is_beside and all(labels.could_be_power(str(n)) for n in column.values()):
+            raise InputError(f'{quoted(key)} could hold the powers: name it "powers", or delete it')
     return _json_coefficients(coefficients, order), used
 
 
-def _with_columns_as_lists(data: dict[str, Any]) -> dict[str, Any]:
-    """pandas writes each column as an object whose keys number the rows, and are no powers."""
-    coefficients = _field(data, labels.COEFFICIENT_NAME, "coefficients")
-    is_column = isinstance(coefficients, dict)
-    columns = {
-        key: [value[row] for row in coefficients]
-        for key, value in data.items()
-        if is_column and isinstance(value, dict) and value.keys() == coefficients.keys()
-    }
-    stated = [key for key in data if labels.POWER_NAME.fullmatch(key)]
-    for key in stated:
-        is_unmatched = isinstance(data[key], dict) or (is_column and isinstance(data[key], list))
-        if is_unmatched and key not in columns:
-            raise InputError(f"{quoted(key)} and the coefficients must have the same rows")
-    others = [column for key, column in columns.items() if data[key] is not coefficients]
-    has_powers = columns.keys() & stated or any(
-        all(labels.could_be_power(str(n)) for n in column) for column in others
-    )
-    return data | columns if has_powers else data
-
-
-def _listed_powers(data: dict[str, Any], coefficients: list[Any]) -> list[Any] | None:
-    """The powers, where they stand in a list of their own. One under an unknown key is refused."""
-    lists = {key: value for key, value in data.items() if isinstance(value, list)}
-    count = len(coefficients)
-    for key, powers in lists.items():
-        if labels.POWER_NAME.fullmatch(key):
-            if len(powers) != count:
-                raise InputError(f"{quoted(key)} and the coefficients must be equally long")
-            return powers
-    for key, values in lists.items():
-        is_beside = key != "domain" and values is not coefficients and len(values) == count
-        if is_beside and all(map(labels.could_be_power, map(str, values))):
-            raise InputError(f'{quoted(key)} could hold the powers: name it "powers", or delete it')
-    return None
+def _column(value: Any) -> dict[Any, Any]:
+    """The entries by their rows. pandas writes a column as an object whose keys number the rows."""
+    if isinstance(value, list):
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else {}
 
 
 def _json_coefficients(data: Any, order: str) -> Reading:

@@ -7,6 +7,7 @@ from rnnir.frontend.lists import Reading, from_powers
 from rnnir.frontend.text.numerals import is_number_text, read_number
 from rnnir.frontend.text.spelling import ON_THE_LINE, SUBSCRIPTS, SUPERSCRIPTS, quoted
 from rnnir.ir import InputError, Q
+from rnnir.ir.errors import located
 
 COEFFICIENT_NAME = re.compile(
     r"(?:poly\w* )?[ck]oef\w*\.?:?|values?|[abc](?:_?[nkij])?", re.IGNORECASE
@@ -16,7 +17,7 @@ INDEX_NAME = re.compile(r"[nkij]|index|order|terms?|names?", re.IGNORECASE)  # m
 _TERM_LABEL = re.compile(
     r"(?P<constant>const(?:ant)?|\(?intercept\)?)|[xt]"
     r"|(?P<stem>[^\W\d_]{1,20}?)(?:(?:\^|\*\*)\{?(?P<power>\d{1,9})\}?"
-    rf"|(?P<raised>[{SUPERSCRIPTS[:10]}]{{1,9}}))",
+    rf"|(?P<raised>[{SUPERSCRIPTS[:10]}\ufffd]{{1,9}}))",
     re.IGNORECASE,
 )
 _INDEXED_LABEL = re.compile(
@@ -50,10 +51,8 @@ def from_labels(labels: list[tuple[str, str]], values: list[Q], may_skip_0: bool
                 f"{place}: {quoted(label)} and {quoted(stems[0])} are different names: "
                 "give the powers of one variable"
             )
-        try:
+        with located(place):
             power = unwritten[label] if label in unwritten else _power(label)
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
         if power in coefficients:
             raise InputError(f"{place} repeats the power {power}: give each power once")
         coefficients[power] = value

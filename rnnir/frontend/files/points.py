@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from rnnir.frontend import limits
 from rnnir.frontend.files.coefficient_json import load_json
-from rnnir.frontend.files.inputs import read_input
-from rnnir.frontend.files.lines import decode
-from rnnir.frontend.files.tables import Row, Table
+from rnnir.frontend.files.inputs import decode, in_file, read_input
+from rnnir.frontend.files.lines import Row
+from rnnir.frontend.files.tables import Table
 from rnnir.frontend.lists import typed_list
 from rnnir.frontend.text.numerals import read_number
 from rnnir.frontend.text.spelling import quoted
@@ -34,14 +34,13 @@ def read_points(path: PathLike, variables: Sequence[str], exact: bool) -> NDArra
     import numpy as np
 
     name, contents = read_input(path)
-    notes: list[str] = []
-    try:
+    with in_file(name):
         text = decode(contents)
         del contents
         marks = max(map(text.count, "\n,;"))
         limits.require_within(limits.MAX_POINT_VALUES, marks, "it has {} lines or separators")
         with progress.task("reading points"):
-            values = islice(_values(text, variables, exact, notes), limits.MAX_POINT_VALUES + 1)
+            values = islice(_values(text, variables, exact, name), limits.MAX_POINT_VALUES + 1)
             if exact:
                 points = np.array(list(map(limits.DigitCount().add, values)), dtype=object)
             else:
@@ -49,15 +48,11 @@ def read_points(path: PathLike, variables: Sequence[str], exact: bool) -> NDArra
         limits.require_within(limits.MAX_POINT_VALUES, points.size, "it has at least {} numbers")
         if not points.size:
             raise InputError("there are no numbers in it")
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    for note in notes:
-        warnings.warn(f"{name}: {note}", stacklevel=2)
     return points.reshape(-1, len(variables))
 
 
-def _values(text: str, variables: Sequence[str], exact: bool, notes: list[str]) -> Iterator[Any]:
-    """The coordinates of all points, one after the other. What is doubtful is added to `notes`."""
+def _values(text: str, variables: Sequence[str], exact: bool, name: str) -> Iterator[Any]:
+    """The coordinates of all points, one after the other. A warning says what was skipped."""
     if re.match(r"\s*\[", text) and text.rstrip().endswith("]"):
         numbers = map(read_number, _listed(text, len(variables)))
         yield from numbers if exact else map(_as_float, numbers)
@@ -74,25 +69,14 @@ def _values(text: str, variables: Sequence[str], exact: bool, notes: list[str]) 
     else:
         columns = _columns(table, first_rows[0], variables)
         table.note_split_numbers(columns)
-    notes.extend(table.notes)
     if exact:
         yield from (table.number(row, column) for row in table.rows() for column in columns)
     else:
         yield from _floats(table, columns)
-    if line := _first_empty_row(text, table):
-        notes.append(f"line {line:,} has only empty cells, and gives no row of output")
-
-
-def _first_empty_row(text: str, table: Table) -> int | None:
-    """The first line below the header with nothing but separators, as pandas writes NaNs.
-
-    Around a single column that is a sheet's padding, and inside it `Table` refuses all but tabs.
-    """
-    if not table.separator or (len(table.columns) == 1 and table.separator != "\t"):
-        return None
-    mark, above = re.escape(table.separator), table.header.line if table.header else 0
-    empty = re.match(rf'(?:.*\n){{{above}}}((?s:.)*?)(?m:^[ "]*{mark}[ "{mark}]*$)', text)
-    return above + empty[1].count("\n") + 1 if empty else None
+    if (empty := table.empty_row) and (len(table.columns) > 1 or empty.text.isspace()):
+        table.notes.append(f"line {empty.line:,} has only empty cells, and gives no row of output")
+    for note in table.notes:
+        warnings.warn(f"{name}: {note}", stacklevel=3)
 
 
 def _listed(text: str, width: int) -> Iterable[object]:
@@ -123,7 +107,7 @@ def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
         return list(named.values())
     in_place = dict(zip(variables, table.columns, strict=False))
     if len(table.columns) == len(variables) and named.items() <= in_place.items():
-        if len(variables) > 1 and not table.starts_with_data:
+        if len(variables) > 1 and any(map(str.strip, table.lines_above)):
             listing = ", ".join(variables)
             table.notes.append(
                 f"no header names every variable: the columns were read as {listing}"

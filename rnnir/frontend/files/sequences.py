@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from rnnir.frontend import limits
 from rnnir.frontend.files.coefficient_json import load_json
-from rnnir.frontend.files.inputs import read_input
-from rnnir.frontend.files.lines import decode
+from rnnir.frontend.files.inputs import decode, in_file, read_input
 from rnnir.frontend.text.numerals import read_number
 from rnnir.ir import InputError
 from rnnir.support.files import PathLike
@@ -20,11 +19,9 @@ _SHAPE = "(batch, length, dx)"
 def read_sequences(path: PathLike) -> NDArray[Any]:
     """An array (batch, length, dx): of the file's own type, or of exact rationals for JSON."""
     name, contents = read_input(path)
-    try:
+    with in_file(name):
         is_npy = contents.startswith(np.lib.format.MAGIC_PREFIX)
         return _from_npy(contents) if is_npy else _from_json(contents)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def _from_npy(contents: bytes) -> NDArray[Any]:

@@ -1,21 +1,17 @@
 """Tables of numbers as spreadsheets and scripts save them, for coefficients and for points."""
 
-import csv
 import re
 from collections.abc import Callable, Collection, Iterator
 from itertools import dropwhile, islice, takewhile
-from typing import NamedTuple
 
 from propcache.api import cached_property
 
-from rnnir.frontend import limits
-from rnnir.frontend.files.lines import find_separator, numbered_lines, require_decoded
+from rnnir.frontend.files.lines import SAMPLE_LINES, UNIT, Row, cut, find_separator, read_rows
 from rnnir.frontend.text.functions import function_named
 from rnnir.frontend.text.numerals import NOT_FINITE, is_number_text, read_number
 from rnnir.frontend.text.spelling import plain, quoted
 from rnnir.ir import InputError, Q
 
-_SAMPLE_LINES = 500
 _MISSING_VALUE = '""'  # as pandas and Python's csv write it in a single column
 _MISSING = re.compile(
     rf"{NOT_FINITE.pattern}|n/?a|n\.a\.|null|none|missing|\?+|#.*|err:\d+", re.IGNORECASE
@@ -23,7 +19,6 @@ _MISSING = re.compile(
 _STARTS_AS_NUMBER = re.compile(r"(?!.*[^\W\d]{2})[^\w]*\d.*")
 _NUMBER_WITH_A_WORD = re.compile(r"\D{0,12}(?:\d+[.,]\d+(?:[eE][-+]?\d+)?| [-+−]\d+)\D{0,6}")
 _LEADING_DIGIT = re.compile(r"[-+−]?[.,]?\d")
-_UNIT = re.compile(r"\s[(\[][^()\[\]]{0,20}[)\]]")
 _UNIT_CELL = re.compile(r"[(\[].*[)\]]|-|%|[°\ufffd]?[^\W\d]{1,3}(?:/[^\W\d]{1,3})?")
 _RULE = re.compile(r"(?=.*[-=_]{3})[-=_+:|,;\s]+")
 _GROUPED = {
@@ -34,12 +29,6 @@ _DECIMAL_COMMA = re.compile(r"[-+]?(?=,?\d)\d*,\d*(?:[eEdD][-+]?\d+)?")
 _DECIMAL_OR_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-    text: str
-
-
 class Table:
     """Titles, perhaps a header, and then rows of data.
 
@@ -48,15 +37,13 @@ class Table:
 
     def __init__(self, text: str, is_name: Callable[[str], bool], most_cells: int) -> None:
         self._text, self._most_cells = text, most_cells
-        sample = list(islice(numbered_lines(text), _SAMPLE_LINES))
-        self.separator = find_separator([line for _, line in sample])
-        rows = [self._split(*line) for line in sample]
+        self.separator = find_separator(text)
+        written = (row for row in read_rows(text, self.separator, most_cells) if row.text.strip())
+        rows = list(islice(written, SAMPLE_LINES))
         start = _first_data_row(rows)
         self._first_line = rows[start].line
+        self.lines_above = text.split("\n", self._first_line - 1)[:-1]
         self._data = data = [row for row in rows[start:] if any(row.cells)]
-        if len(data) == 1:  # the row above may state each number's power
-            for row in rows[:start][-1:]:
-                require_decoded(row.line, row.text)
         used = [index for row in data for index, cell in enumerate(row.cells) if cell]
         width = len(_trimmed(data[0].cells))
         self.header = self._find_header(rows[:start], width, is_name)
@@ -64,6 +51,7 @@ class Table:
         after = self.header.line if self.header else 0
         self.titles = [row for row in rows[:start] if row.line > after]
         self.notes = [*self._skip_titles()]
+        self.empty_row: Row | None = None  # the first that `rows` has passed below the header
         if marked := next((row for row in data if row.text.lstrip().startswith("#")), None):
             self.notes.append(f"line {marked.line:,} was read as data: a comment starts with '# '")
         if not self.header and _could_be_header(data):
@@ -71,10 +59,6 @@ class Table:
                 f"line {data[0].line:,} was read as data, but could be pandas' default header or a "
                 "count: delete it if it is, or write its numbers with a decimal point"
             )
-
-    @property
-    def starts_with_data(self) -> bool:
-        return not "".join(self._lines_above()).strip()
 
     def note_split_numbers(self, read: Collection[int]) -> None:
         """Say so if a number's decimals may have become a column that is not read, as in 3,5."""
@@ -103,19 +87,20 @@ class Table:
                 raise _title_or_data(row) if any(row.cells) else _empty_cell(row)
 
     def name(self, column: int) -> str:
-        return _UNIT.sub("", self.header.cells[column]).strip() if self.header else ""
+        return UNIT.sub("", self.header.cells[column]).strip() if self.header else ""
 
     def rows(self) -> Iterator[Row]:
         """The rows of data, each with a cell in every one of `columns`."""
         width = self.columns.stop
         gap = None
-        for line in numbered_lines(self._text):
-            if line[0] < self._first_line:
+        for row in read_rows(self._text, self.separator, self._most_cells):
+            if not any(row.cells) and row.text.strip() != _MISSING_VALUE:
+                if row.line > (self.header.line if self.header else 0):
+                    self.empty_row = self.empty_row or row
+                if row.line > self._first_line and row.text.strip():
+                    gap = gap or row
                 continue
-            require_decoded(*line)
-            row = self._split(*line)
-            if not any(row.cells) and row.text != _MISSING_VALUE:
-                gap = gap or row
+            if row.line < self._first_line:
                 continue
             if gap and len(self.columns) == 1:
                 raise _empty_cell(gap)
@@ -176,32 +161,13 @@ class Table:
                 return re.sub(f"[^-0-9{mark}]", "", cell).replace(",", ".")
         return cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
 
-    def _lines_above(self) -> list[str]:
-        lines = islice(re.finditer(".*\n?", self._text), self._first_line - 1)
-        return [line[0] for line in lines]
-
-    def _split(self, number: int, line: str) -> Row:
-        if len(line) > self._most_cells:
-            count = len(line.split(self.separator or None, self._most_cells))
-            what = f"line {number:,} has at least {{}} cells"
-            limits.require_within(self._most_cells, count, what)
-        if '"' in line:
-            cells = _split_quoted(number, line, self.separator or " ")
-        elif self.separator:
-            cells = line.split(self.separator)
-        elif line.isascii() and not ("=" in line or "(" in line or "[" in line):
-            return Row(number, line.split(), line)
-        else:  # a no-break space groups digits, and "c0 = 1.5" is a label and a number
-            cells = re.findall(r"[^ \t=]+", _UNIT.sub(_unless_number, line))
-        return Row(number, [cell.strip() for cell in cells], line)
-
     def _find_header(
         self, above: list[Row], width: int, is_name: Callable[[str], bool]
     ) -> Row | None:
         """The lowest row that names a column. numpy.savetxt writes it as a comment."""
         for row in [*reversed(above), *self._comments_above()]:
             cells = _trimmed(row.cells)
-            names = [is_name(_UNIT.sub("", cell).strip()) for cell in cells if cell]
+            names = [is_name(UNIT.sub("", cell).strip()) for cell in cells if cell]
             is_row = row in above
             fits = len(cells) == width or (len(cells) > width and self.separator and is_row)
             is_near = is_row or row.line == self._first_line - 1
@@ -211,12 +177,10 @@ class Table:
 
     def _comments_above(self) -> Iterator[Row]:
         """The comments that touch the data, lowest first. Spaces may separate their names."""
-        lines = list(enumerate(self._lines_above(), 1))[-_SAMPLE_LINES:]
-        for number, line in takewhile(lambda pair: pair[1][0] in "#%", reversed(lines)):
-            row = self._split(number, line.strip("#% \n"))
-            yield row
-            if self.separator and len(row.cells) == 1:
-                yield row._replace(cells=_UNIT.sub("", row.text).split())
+        lines = list(enumerate(self.lines_above, 1))[-SAMPLE_LINES:]
+        for number, line in takewhile(lambda pair: pair[1].startswith(("#", "%")), reversed(lines)):
+            for separator in (self.separator, ""):
+                yield Row(number, next(cut([line.strip("#% ")], separator)), line)
 
     def _skip_titles(self) -> Iterator[str]:
         """Notes on the rows passed over. One that may be damaged data is refused."""
@@ -235,7 +199,6 @@ class Table:
                     "numbers: correct it, or start it with '# '"
                 )
             if not self.header and row is written[-1] and self._could_be_data(row):
-                require_decoded(row.line, row.text)
                 raise _title_or_data(row)
             yield f"line {row.line:,} was read as {'units' if self.header else 'a title'}: {text}"
         if self.titles and self.titles[-1].text == _MISSING_VALUE:
@@ -280,13 +243,6 @@ def _is_constant(cell: str) -> bool:
     return name == "pi" or word[1] == "e" or bool(name and word[2])
 
 
-def _split_quoted(number: int, line: str, separator: str) -> list[str]:
-    try:
-        return next(csv.reader([line.rstrip(" ")], delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(f"line {number:,}: {error}") from None
-
-
 def _first_data_row(rows: list[Row]) -> int:
     """The first row that starts like a number, or has one where the last numeric row has."""
     numeric = (
@@ -297,7 +253,8 @@ def _first_data_row(rows: list[Row]) -> int:
     )
     key = next(numeric, None)
     if key is None:
-        raise InputError("there are no numbers in it")
+        opening = f", and it starts with {quoted(rows[0].text)}" if rows else ""
+        raise InputError(f"there are no numbers in it{opening}")
 
     def is_data(row: Row) -> bool:
         cells = [plain(cell) for cell in (*row.cells[:1], *row.cells[key : key + 1]) if cell]
@@ -328,10 +285,6 @@ def _continues_upwards(row: Row, above: Row) -> bool:
     if above.line != row.line - 1 or len(above.cells) != len(row.cells):
         return False
     return any(all(map(is_number_text, pair)) for pair in zip(row.cells, above.cells, strict=True))
-
-
-def _unless_number(unit: re.Match[str]) -> str:
-    return unit[0] if _STARTS_AS_NUMBER.fullmatch(unit[0].strip()) else ""
 
 
 def _trimmed(cells: list[str]) -> list[str]:

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from rnnir.frontend import limits
 from rnnir.frontend.domains import read_interval
-from rnnir.frontend.files.lines import require_decoded, uncommented
+from rnnir.frontend.files.lines import uncommented
 from rnnir.frontend.lists import Reading, from_coefficients
 from rnnir.frontend.pieces import joined, require_pieces
 from rnnir.frontend.text.numerals import is_number_text, read_number
 from rnnir.frontend.text.spelling import plain, quoted
 from rnnir.ir import InputError, Interval, Q
+from rnnir.ir.errors import located
 from rnnir.ir.rational import show
 
 _END = r"([^,\n\d]{0,99}\d[^,\n]{0,99}),"
@@ -74,8 +75,7 @@ def _sections(lines: list[tuple[int, str]]) -> list[Section]:
             continue
         if _FIELD.match(line):
             raise InputError(f"line {number:,} starts a second function: keep one type's ranges")
-        require_decoded(number, line)
-        try:
+        with located(f"line {number:,}"):
             if match := _RANGE.match(line):
                 interval = read_interval((match[1].strip(), match[2].strip()))
                 sections.append(Section(number, interval, int(match[3]), []))
@@ -92,8 +92,6 @@ def _sections(lines: list[tuple[int, str]]) -> list[Section]:
                     f"{quoted(line)} is neither one coefficient nor `range: LO, HI, DEGREE`: "
                     "keep the ranges of one function, and start other text with *"
                 )
-        except InputError as error:
-            raise InputError(f"line {number:,}: {error}") from None
     return sorted(sections, key=lambda section: section.interval.lo)
 
 

@@ -12,6 +12,7 @@ from rnnir.frontend.objects.classes import class_among
 from rnnir.frontend.pieces import joined, require_pieces
 from rnnir.ir import InputError, Q
 from rnnir.ir.bases import substitute_affine
+from rnnir.ir.errors import located
 from rnnir.ir.rational import ZERO, total
 
 Parts = Iterator[tuple[Q, Q, list[Q]]]
@@ -87,10 +88,8 @@ def _require_size(pieces: int, degree: int, cost: int) -> None:
 
 
 def _from_parts(parts: Parts) -> Reading:
-    try:
+    with located("in the spline"):
         pieces = list(parts)
-    except InputError as error:
-        raise InputError(f"in the spline: {error}") from None
     if not pieces:
         raise InputError("the spline's domain is empty")
     breakpoints = [pieces[0][0], *(stop for _, stop, _ in pieces)]

@@ -1,4 +1,4 @@
-"""Notes where a file's words disagree with how its numbers were read."""
+"""What a file's titles and comments say about its numbers: their basis, order and powers."""
 
 import re
 from collections.abc import Iterator
