@@ -20,10 +20,14 @@ def pytest_addoption(parser):
 
 
 def pytest_terminal_summary(terminalreporter, config):
+    """A test that warned, as the passes do without z3, is not recorded, and so runs again."""
     record, is_worker = config.getoption("--record-passed"), hasattr(config, "workerinput")
     if record and not is_worker:
-        passed = terminalreporter.stats.get("passed", [])
-        record.write_text("\n".join(report.nodeid for report in passed), encoding="utf-8")
+        passed, warned = (
+            {report.nodeid for report in terminalreporter.stats.get(outcome, [])}
+            for outcome in ("passed", "warnings")
+        )
+        record.write_text("\n".join(sorted(passed - warned)), encoding="utf-8")
 
 
 def pytest_collection_modifyitems(config, items):
