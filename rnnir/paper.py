@@ -23,9 +23,10 @@ from rnnir.constructions.paper import (
 from rnnir.constructions.paper.inherited_fields import inherit
 from rnnir.frontend import read_interval, read_positive
 from rnnir.frontend.objects import values
-from rnnir.ir import Builder, Graph, InputError, Interval, Q, verify
+from rnnir.ir import Builder, Graph, InputError, Interval, Polynomial, Q, verify
 from rnnir.ir.errors import require_integer
 from rnnir.ir.rational import ONE, ZERO, power_of_two_above, show, to_float
+from rnnir.ir.targets.composition import Composition
 from rnnir.network import Network
 
 __all__ = [
@@ -166,10 +167,12 @@ def clip(f: Network, lo: Any, hi: Any) -> Network:
 
 
 def _within(graph: Graph, limits: Sequence[Interval]) -> Graph:
-    """Without the targets that these limits may cut off, which are then no polynomials."""
-    contract = operands.contract_for_gates(graph)
+    """With its targets clipped to these limits, unless they are proved to stay within them."""
+    contract, y = operands.contract_for_gates(graph), Polynomial.variable("y")
     promises = tuple(
-        p if operands.limit_within(graph, index, limit) else replace(p, target=None)
+        p
+        if not p.target or operands.limit_within(graph, index, limit)
+        else replace(p, target=Composition.of(y, {"y": p.target}, {"y": limit}))
         for index, (p, limit) in enumerate(zip(contract.promises, limits, strict=True))
     )
     return replace(graph, contract=replace(contract, promises=promises))

@@ -169,7 +169,7 @@ def test_the_fit_survives_save_load_and_optimize(tmp_path):
     net.save(tmp_path / "sine.rnnir")
     again = rnnir.load(tmp_path / "sine.rnnir").optimize()
     assert 0 < again.fit_error == net.fit_error <= 1e-6
-    assert (again.graph.attribute("function"), again.variables) == ("sin(t)", ("t",))
+    assert (again.graph.fit.name, again.variables) == ("sin(t)", ("t",))
     assert abs(again(math.pi)) <= 1e-6
 
 
@@ -202,5 +202,5 @@ def test_every_function_has_its_usual_value():
         "2^3^2 x + 10⁻¹x + e^{2}x + x^2(x+1)": (512.1 + math.e**2) * x + x**2 * (x + 1),
     }
     for text, expected in known.items():
-        value = as_function(parse(text, is_function=True).root)(x)
+        value = as_function(parse(text, is_function=True).root).ball_at({"x": rnnir.ir.Q(x)})
         assert float(value) == pytest.approx(expected, rel=1e-14), text

@@ -185,7 +185,7 @@ def test_help_imports_no_heavy_library():
         "networkx",
         "llvmlite",
         "matplotlib",
-        "mpmath",
+        "flint",
         "torch",
         "hashlib",
         "rnnir.ir.graph",

@@ -9,7 +9,6 @@ from support import assert_bound_holds, grid, horner, values, worst_error
 
 import rnnir
 from rnnir import InputError, paper
-from rnnir.constructions.paper.extremes import stays_within
 from rnnir.ir import Interval, Polynomial, Q
 
 MAPS = {
@@ -95,7 +94,7 @@ def test_a_refusal_names_the_input_and_the_remedy():
 
 def within(coefficients, side, span):
     p = Polynomial.from_coefficients(map(Q, coefficients))
-    return stays_within(p, {"x": Interval(*map(Q, side))}, Interval(*map(Q, span)))
+    return p.stays_within({"x": Interval(*map(Q, side))}, Interval(*map(Q, span)))
 
 
 def test_extremes_that_touch_at_irrational_points():
@@ -127,7 +126,10 @@ def test_clip():
     f = rnnir.compile(["4x^3", "x^2"], strategy="subdivision")
     net = paper.clip(f, [-1, 0], [2, 1])
     assert net.hidden_size == f.hidden_size + 4
-    assert [p.target is None for p in net.graph.contract.promises] == [True, False]
+    assert [p.target.value_at({"$0": Q(9, 10)}) for p in net.graph.contract.promises] == [
+        2,
+        F(81, 100),
+    ]
     xs = [F(-1), F(1, 3), F(9, 10)]
     assert_bound_holds(net, lambda x: [min(max(4 * x**3, -1), 2), x * x], xs, 20)
     ticking = paper.compose(paper.square(4), paper.square(2))

@@ -21,7 +21,14 @@ def test_every_sample_opens_whole_and_is_saved_in_the_newest_format(path, tmp_pa
     assert rnnir.load(tmp_path / "again.rnnir").graph == net.graph
 
     def unchanged(text):
-        return [line for line in text.splitlines()[1:-1] if not line.startswith("  error ")]
+        migrated = (
+            "  error ",
+            "fit ",
+            "attribute fit_",
+            "attribute function",
+            "attribute operands",
+        )
+        return [line for line in text.splitlines()[1:-1] if not line.startswith(migrated)]
 
     assert unchanged(again) == unchanged(text)
 

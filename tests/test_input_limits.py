@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rnnir.frontend import limits, read_number, read_points, read_source
-from rnnir.frontend.text.products import Terms
+from rnnir.frontend.text import expansion
 from rnnir.ir import InputError
 
 BOX = dict.fromkeys("xyzw", (0, 1))
@@ -36,8 +36,7 @@ TOO_LARGE = {
 
 @pytest.mark.parametrize("name", TOO_LARGE)
 def test_refused_before_any_expansion(name, monkeypatch):
-    monkeypatch.delattr(Terms, "constant")
-    monkeypatch.delattr(Terms, "variable")
+    monkeypatch.delattr(expansion, "fmpq_mpoly_ctx")
     with pytest.raises(InputError, match="past the limit of") as caught:
         read_source(TOO_LARGE[name], BOX)
     assert len(str(caught.value)) < 400

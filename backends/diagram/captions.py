@@ -9,8 +9,8 @@ from rnnir.backends.diagram.folding import Path
 from rnnir.backends.diagram.scope import paths_in, unknown
 from rnnir.backends.diagram.shapes import Caption, output_labels
 from rnnir.ir import Graph, InputError, Polynomial, Q
-from rnnir.ir.polynomial import Monomial
 from rnnir.ir.rational import ONE, show, to_float
+from rnnir.ir.targets.polynomial import Monomial
 from rnnir.support.latex import escape
 
 _LONGEST_FORMULA = 24
@@ -125,10 +125,10 @@ def _meaning(
     target = graph.contract.promises[index].target if graph.contract else None
     if target is None:
         return None, ""
-    function = graph.attribute("function") or ""
-    size = f"degree {target.degree}"
-    if not isinstance(target, Polynomial):
-        size = f"{counted(len(target.pieces), 'piece')} of {size}"
+    function = graph.fit.name if graph.fit and graph.fit.tolerance else ""
+    size = f"degree {target.degree}" if target.is_expanded else ""
+    if size and target.breakpoints:
+        size = f"{counted(len(target.breakpoints) - 1, 'piece')} of {size}"
     if 0 < len(function) <= _LONGEST_FORMULA:
         return None, f"fitted to {function}"
     if isinstance(target, Polynomial) and not function:

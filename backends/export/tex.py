@@ -5,17 +5,16 @@ The body needs amsmath alone and defines nothing, so it can be pasted.
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rnnir.backends.arrays import to_text
 from rnnir.backends.export.deployment import LayerDeployment
-from rnnir.ir import Affine, Graph, InputError, Polynomial, Q
+from rnnir.ir import Affine, Graph, InputError, Q
 from rnnir.ir.errors import require_integer
-from rnnir.ir.piecewise import PiecewisePolynomial, Target
 from rnnir.ir.printer import TIMES
 from rnnir.ir.rational import show
+from rnnir.ir.targets.base import Notation
 from rnnir.support.files import write_bytes
 from rnnir.support.latex import escape
 
@@ -63,11 +62,15 @@ def _introduction(net: LayerDeployment) -> Iterator[str]:
     yield f"A ReLU recurrent network of {len(graph.neurons)} neurons, which start from $h[-1] = 0$."
     promises = graph.contract.promises if graph.contract else ()
     names = dict(zip(graph.input_names, xs, strict=True))
+    latex = Notation(
+        _brief, names.__getitem__, r"\operatorname{{{}}}", "^{{{}}}", "_{{{}}}", r"\,", r"\in"
+    )
     for y, promise in zip(_symbols("y", len(promises)), promises, strict=True):
-        for polynomial, where in _pieces(promise.target):
-            yield _hanging(rf"${y} \approx {_polynomial(polynomial, names)}${where}")
-    if function := graph.attribute("function"):
-        yield f"It is fitted to {escape(function)}."
+        for formula, on, defines in promise.target.clauses(latex) if promise.target else ():
+            left = f"{defines} =" if defines else rf"{y} \approx"
+            yield _hanging(f"${left} {formula}$" + f" on ${on}$" * bool(on))
+    if graph.fit and graph.fit.tolerance:
+        yield f"It is fitted to {escape(graph.fit.name)}."
     for x, entry in zip(xs, graph.inputs, strict=True):
         ends = ", ".join(map(_number, (d.lo, d.hi))) if (d := entry.domain) else None
         name = "" if entry.label == x else f" is {escape(entry.label)}"
@@ -75,16 +78,6 @@ def _introduction(net: LayerDeployment) -> Iterator[str]:
     if net.steps is not None:
         yield f"Feed $x$ at step 0 and zeros after it, and read $y$ at step {net.steps}."
     yield from map(escape, net.caveats)
-
-
-def _pieces(target: Target | None) -> Iterator[tuple[Polynomial, str]]:
-    """Each polynomial, and where it holds."""
-    if isinstance(target, PiecewisePolynomial):
-        for piece, (lo, hi) in zip(target.pieces, pairwise(target.breakpoints), strict=True):
-            closing = "]" if hi == target.breakpoints[-1] else ")"
-            yield piece, f" on $[{_brief(lo)}, {_brief(hi)}{closing}$"
-    elif target is not None:
-        yield target, ""
 
 
 def _matrices(graph: Graph) -> list[str] | None:
@@ -113,7 +106,7 @@ def _equations(graph: Graph) -> Iterator[str]:
             (weight, f"{{{symbols[ref.name]}{TIMES[ref.delay]}}}")
             for ref, weight in rule.terms.items()
         ]
-        return _sum([*terms, (rule.bias, "")], _number)
+        return _sum([*terms, (rule.bias, "")])
 
     for block in graph.blocks:
         yield rf"\medskip\textbf{{{escape(block.name)}}}\nopagebreak"
@@ -129,19 +122,11 @@ def _symbols(letter: str, count: int) -> list[str]:
     return [letter] if count == 1 else [f"{letter}_{{{i}}}" for i in range(1, count + 1)]
 
 
-def _polynomial(polynomial: Polynomial, names: Mapping[str, str]) -> str:
-    terms = [
-        (c, " ".join(names[name] + f"^{{{power}}}" * (power > 1) for name, power in monomial))
-        for monomial, c in sorted(polynomial.terms.items())
-    ]
-    return _sum(terms, _brief)
-
-
-def _sum(terms: Iterable[tuple[Q, str]], spelled: Callable[[Q], str]) -> str:
+def _sum(terms: Iterable[tuple[Q, str]]) -> str:
     parts = []
     for weight, symbol in terms:
         if weight:
-            factors = [spelled(abs(weight))] * (abs(weight) != 1 or not symbol) + [symbol]
+            factors = [_number(abs(weight))] * (abs(weight) != 1 or not symbol) + [symbol]
             parts += ["-" if weight < 0 else "+", r"\,".join(filter(None, factors))]
     return " ".join(parts).removeprefix("+ ") or "0"
 

@@ -5,28 +5,25 @@ from decimal import ROUND_CEILING, Context
 from rnnir.analysis.sampling.measure import targets_of
 from rnnir.backends.diagram.shapes import output_labels
 from rnnir.frontend import read_number
-from rnnir.ir import Graph
-from rnnir.ir.piecewise import PiecewisePolynomial, Target
+from rnnir.ir import Graph, Target
 from rnnir.ir.rational import ZERO, float_above, to_float
 
 ASSUMED = {"pulse": "one pulse in its domain", "domain": "sequences in its domain"}
 
 
-def polynomials(graph: Graph) -> tuple[Target, ...]:
+def named_targets(graph: Graph) -> tuple[Target, ...]:
     """What each output tends to, or nothing if that is not known."""
     labels = {name: x.label for name, x in zip(graph.input_names, graph.inputs, strict=True)}
     return tuple(target.rename(labels) for target in targets_of(graph) or ())
 
 
 def equations(graph: Graph) -> list[str]:
-    """Each output's polynomial and each input's domain, as far as they are known."""
+    """Each output's target and each input's domain, as far as they are known."""
     if graph.signature:
         return []
-    lines = [f"{y} = {p}" for y, p in zip(output_labels(graph), polynomials(graph), strict=False)]
-    if function := graph.attribute("function"):
-        lines.append(f"fitted to {function}")
-    if functions := graph.attribute("operands_fitted_to"):
-        lines.append(f"built from a fit to {functions}")
+    lines = [f"{y} = {p}" for y, p in zip(output_labels(graph), named_targets(graph), strict=False)]
+    if fit := graph.fit:
+        lines.append(f"{'fitted' if fit.tolerance else 'built from a fit'} to {fit.name}")
     return lines + [f"{x.label} in {x.domain}" for x in graph.inputs if x.domain]
 
 
@@ -38,8 +35,8 @@ def caveats(graph: Graph) -> list[str]:
             f"The proved bound ends at a residual of {rounded_up(float_above(residual))}: "
             "running longer gets no closer."
         )
-    cut = [p.target for p in promises if isinstance(p.target, PiecewisePolynomial)]
-    if gap := max((target.gap for target in cut if target.jumps), default=ZERO):
+    jumps = (jump for p in promises if p.target for jump in p.target.discontinuities)
+    if gap := max((jump.gap for jump in jumps), default=ZERO):
         lines.append(
             f"The proved bound leaves out the last {rounded_up(float_above(gap))} before each "
             "jump, and rounding can carry an x that is next to a jump across it."

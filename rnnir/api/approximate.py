@@ -11,6 +11,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 from numpy.typing import DTypeLike
 
+from rnnir.analysis.sampling.measure import targets_of
 from rnnir.api.compile import check_strategy, compile
 from rnnir.constructions.strategies import DEFAULT, SMALLEST, STRATEGIES, first_that, row
 from rnnir.fitting.chebyshev import Fitter, is_at_rounding_level
@@ -21,9 +22,11 @@ from rnnir.frontend.domains import read_named_intervals
 from rnnir.frontend.limits import MAX_FIT_DEGREE, MAX_FIT_PIECES
 from rnnir.frontend.targets import read_target
 from rnnir.frontend.text.spelling import shortened
-from rnnir.ir import InputError, Interval, Polynomial
+from rnnir.ir import InputError, Interval
+from rnnir.ir.fitted import Fitted
 from rnnir.ir.number_types import NumberType, number_type
 from rnnir.ir.rational import UNIT, show, to_float
+from rnnir.ir.targets.base import all_breakpoints
 from rnnir.network import Network
 from rnnir.passes import Selection, checked
 
@@ -87,11 +90,8 @@ class _Job:
         domain, dtype = {target.variable: interval}, self.number.name
         with warnings.catch_warnings(action="ignore"):  # it may be passed over; net(x) warns anew
             net = compile(source, domain, strategy=self.strategy, dtype=dtype, **self.options)
-        graph = net.graph.with_attributes(
-            function=target.name,
-            fit_error=repr(max(fit.error for fit in fits)),
-            fit_tolerance=repr(self.tolerance),
-        )
+        error = float(max(fit.error for fit in fits))
+        graph = replace(net.graph, fit=Fitted(target.name, error, self.tolerance, target.function))
         return Network(graph, net.pass_records), net.lowered().least_tolerance
 
     def refusal(self, cause: str) -> InputError:
@@ -240,7 +240,8 @@ def _network_cause(net: Network, rounding: float) -> str:
     is_default = net.strategy == DEFAULT
     remedies = {
         "use float64": net.dtype != "float64",
-        f"use the {DEFAULT} strategy": not is_default and isinstance(net.polynomial, Polynomial),
+        f"use the {DEFAULT} strategy": not is_default
+        and not all_breakpoints(targets_of(net.graph) or ()),
         _advice_to_split(): is_default and net.hidden_size > _LARGE_NETWORK,
     }
     return (

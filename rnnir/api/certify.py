@@ -14,10 +14,9 @@ from rnnir.certifier.claim import Claim
 from rnnir.certifier.exhaustion import exhaust
 from rnnir.certifier.search import search
 from rnnir.frontend import read_interval, read_positive, read_source
-from rnnir.ir import InputError, Interval, RnnirError
+from rnnir.ir import InputError, Interval, RnnirError, Target
 from rnnir.ir.errors import require_choice, require_integer
 from rnnir.ir.number_types import FLOAT32
-from rnnir.ir.piecewise import PiecewisePolynomial, Target
 from rnnir.ir.rational import to_float
 from rnnir.network import BaseNetwork, Network
 from rnnir.network.single_layer import MAX_STEPS
@@ -101,7 +100,7 @@ def _targets(net: Network, source: Any, interval: Interval, order: str) -> tuple
     outputs = len(net.graph.outputs)
     if source is None:
         targets = measure.targets_of(net.graph)
-        if targets is None:
+        if targets is None or not all(target.is_expanded for target in targets):
             raise InputError("this network names no polynomial: give the target to certify against")
     else:
         is_list = outputs > 1 and isinstance(source, list | tuple)  # so ["0", "1"] is not 0 + 1·x
@@ -113,7 +112,7 @@ def _targets(net: Network, source: Any, interval: Interval, order: str) -> tuple
     if len(targets) != outputs:
         raise InputError(f"give one target for each output: {outputs}, not {len(targets)}")
     lo, hi = interval.floats  # the text 0.1 and the float 0.1 are one end
-    for span in (target.domain for target in targets if isinstance(target, PiecewisePolynomial)):
+    for span in (Interval(ends[0], ends[-1]) for p in targets if (ends := p.breakpoints)):
         if lo < span.floats[0] or span.floats[1] < hi:
             raise InputError(f"the target's pieces span {span}, not all of {interval}")
     return tuple(targets)

@@ -1,6 +1,7 @@
 """From a polynomial to a network: read, construct, verify, shrink, lower."""
 
 import warnings
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -93,15 +94,14 @@ def network_for(problem: Problem, passes: Selection, strategy: str, **attributes
 def _require_in_reach(source: Source, number: NumberType) -> None:
     box = dict(zip(source.variables, source.domain, strict=True))
     for function in source.polynomials:
-        if isinstance(function, Polynomial):
-            _require_few_digits(function, box)
-            require_holdable(function, box, number)
-        else:
-            for side, piece in function.items():
-                _require_few_digits(piece, dict.fromkeys(box, side))
+        for part, piece in function.pieces_on(box):
+            if isinstance(piece, Polynomial):
+                _require_few_digits(piece, part)
+                if piece is function:  # one piece of several may well underflow
+                    require_holdable(piece, part, number)
 
 
-def _require_few_digits(polynomial: Polynomial, box: dict[str, Interval]) -> None:
+def _require_few_digits(polynomial: Polynomial, box: Mapping[str, Interval]) -> None:
     degrees = dict(sorted(factor for term in polynomial.terms for factor in term))  # the highest
     for label, degree in degrees.items():
         digits = degree * max(map(limits.digits_of, (box[label].centre, box[label].radius)))

@@ -1,15 +1,19 @@
 """Read a network back from a `.rnnir` file or from an export."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rnnir.analysis.sampling.measure import errors, exact_values, sample_points, targets_of
 from rnnir.api.importing import ARRAYS, from_weights, read_inputs
 from rnnir.backends.export.recovering import stack_of
 from rnnir.frontend import read_interval
+from rnnir.frontend.targets import read_target
 from rnnir.ir import Graph, Input, InputError, PassRecord, parse, verify
+from rnnir.ir.number_types import number_type
 from rnnir.network import Network
 from rnnir.support import json_file, rnnir_file
 from rnnir.support.files import PathLike, as_path
@@ -44,7 +48,26 @@ def load(path: PathLike, domain: Any = None) -> "Network | NarrowNetwork":
         from rnnir.narrow import NarrowNetwork  # its constructions would slow every load
 
         return NarrowNetwork(graph, records)
-    return Network(graph, records)
+    return Network(_with_function(graph), records)
+
+
+def _with_function(graph: Graph) -> Graph:
+    """Formats 1 and 2 kept a fitted function as its text, and a callable's name in the same way.
+
+    So the text counts only if it is more than a name, and agrees with the fit at sampled points.
+    """
+    if not (fit := graph.fit) or not (text := graph.attribute("function")):
+        return graph
+    graph = replace(graph, attributes=tuple(a for a in graph.attributes if a[0] != "function"))
+    with suppress(InputError):
+        x = sample_points(graph, 256, number_type("float64"))
+        sampled = read_target(text, [entry.label for entry in graph.inputs], x[:, 0])
+        exact = exact_values(graph, targets_of(graph) or (), x)
+        if exact.shape == x.shape and not text.isidentifier():
+            y = sampled.values(x[:, 0])[:, None]
+            if np.all(errors(y, exact) <= 2 * fit.error + 2 * np.spacing(abs(y))):
+                return replace(graph, fit=replace(fit, function=sampled.function))
+    return graph
 
 
 def _read_export(path: PathLike) -> tuple[dict[str, Any], dict[str, Any]] | None:

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from propcache.api import cached_property
 
 from rnnir.certifier.taylor import Expansion, Reals
-from rnnir.ir import InputError, Interval, Polynomial, Q
+from rnnir.ir import InputError, Interval, Q, Target
 from rnnir.ir.number_types import NumberType
-from rnnir.ir.piecewise import PiecewisePolynomial, Target
 from rnnir.ir.rational import ZERO, float_above, to_float
+from rnnir.ir.targets.base import all_breakpoints
+from rnnir.ir.targets.polynomial import polynomial_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +45,7 @@ class Claim:
     def segments(self) -> Reals:
         """The first and the last number of each, in rising order."""
         first, last = self.ends
-        pieced = (target for target in self.targets if isinstance(target, PiecewisePolynomial))
-        cuts = map(self._at_least, {ZERO}.union(*(target.breakpoints for target in pieced)))
+        cuts = map(self._at_least, {ZERO, *all_breakpoints(self.targets)})
         starts = np.array(sorted({first, *(cut for cut in cuts if first < cut <= last)}))
         return np.stack([starts, [*self.neighbour(starts[1:], -np.inf), last]], axis=1)
 
@@ -60,11 +60,11 @@ class Claim:
     def prepare(self, require_time: Callable[[], None]) -> None:
         """This takes long for many pieces, or a high degree."""
         for first, last in self.segments.tolist():
-            pieces = (_piece_at(target, Q(first)) for target in self.targets)
+            pieces = (polynomial_at(target, Q(first)) for target in self.targets)
             self.expansions.append([Expansion(p, first, last, require_time) for p in pieces])
 
     def exact_value(self, output: int, x: float) -> Q:
-        piece = _piece_at(self.targets[output], Q(x))
+        piece = polynomial_at(self.targets[output], Q(x))
         return piece.value_at(dict.fromkeys(piece.variables, Q(x)))
 
     def nearest(self, x: ArrayLike) -> Reals:
@@ -80,7 +80,3 @@ class Claim:
         """The least finite number of the type that is at least `value`, or else ∞."""
         near = float(self.nearest(to_float(max(value, -self.number.largest))))
         return near if near >= value else float(self.neighbour(near, np.inf))
-
-
-def _piece_at(target: Target, x: Q) -> Polynomial:
-    return target if isinstance(target, Polynomial) else target.piece_at(x)

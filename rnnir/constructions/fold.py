@@ -13,11 +13,12 @@ from rnnir.constructions.fold_bounds import DEPTH, coefficient_bounds, halving
 from rnnir.constructions.problem import Problem, chebyshev_series, steepness, unit_pulse
 from rnnir.constructions.staged import strategy as staged
 from rnnir.constructions.strategy import Cost, Pieces, Strategy
-from rnnir.ir import Affine, Builder, Contract, Graph, InputError, Interval, Polynomial, Promise, Q
+from rnnir.ir import Affine, Builder, Contract, Graph, InputError, Interval, Promise, Q, Target
 from rnnir.ir.error_law import ErrorLaw, Steady
 from rnnir.ir.errors import require_integer
-from rnnir.ir.piecewise import PiecewisePolynomial, Target
 from rnnir.ir.rational import ZERO, coarsened, magnitude_sum, power_of_two_above, total
+from rnnir.ir.targets.base import all_breakpoints
+from rnnir.ir.targets.polynomial import polynomial_at
 
 MAX_PIECES = 2000
 GAINS = {"float64": Q(2) ** 200, "float32": Q(2) ** 60}
@@ -32,7 +33,7 @@ def size(degree: int, pieces: int = 1) -> int:
 def build(problem: Problem) -> Graph:
     layout = _Layout.of(problem)
     if problem.degree <= 2 and len(layout.pieces) == 1:
-        whole = (_on(layout.pieces[0], function) for function in problem.functions)
+        whole = (polynomial_at(function, layout.pieces[0].lo) for function in problem.functions)
         return staged.build(replace(problem, functions=tuple(whole)))
     expansions = [_Expansion.of(function, layout) for function in problem.functions]
     promises = tuple(expansion.promise(layout) for expansion in expansions)
@@ -44,10 +45,6 @@ def build(problem: Problem) -> Graph:
         for number, (expansion, promise) in enumerate(zip(expansions, promises, strict=True))
     ]
     return builder.finish(outputs, Contract(promises, state=Q(2)))
-
-
-def _on(piece: Interval, function: Target) -> Polynomial:
-    return function if isinstance(function, Polynomial) else function.piece_at(piece.lo)
 
 
 @dataclass(frozen=True)
@@ -66,11 +63,10 @@ class _Layout:
     @staticmethod
     def of(problem: Problem) -> "_Layout":
         (domain,) = problem.box
-        cut = [f for f in problem.functions if isinstance(f, PiecewisePolynomial)]
-        ends = sorted({domain.lo, domain.hi}.union(*(f.breakpoints for f in cut)))
+        ends = sorted({domain.lo, domain.hi, *all_breakpoints(problem.functions)})
         require_integer("the fold strategy's number of pieces", len(ends) - 1, 1, MAX_PIECES)
         pieces = [Interval(*pair) for pair in pairwise(ends)]
-        last_jump = max((x for f in cut for x in f.jumps), default=domain.lo)
+        last_jump = max([domain.lo, *(j.at for f in problem.functions for j in f.discontinuities)])
         pivot = sum(piece.centre <= domain.centre or piece.lo <= last_jump for piece in pieces)
         S, G = power_of_two_above(2 * domain.radius), GAINS[problem.number.name]
         for piece in pieces:
@@ -105,7 +101,7 @@ class _Expansion:
     def of(function: Target, layout: _Layout) -> "_Expansion":
         series = []
         for piece, direction in zip(layout.pieces, layout.directions, strict=True):
-            rising = chebyshev_series(_on(piece, function), piece)
+            rising = chebyshev_series(polynomial_at(function, piece.lo), piece)
             c = [direction**k * c_k for k, c_k in enumerate(rising)]
             series.append(c + [ZERO] * (function.degree + 1 - len(c)))
         middle = (min(c[0] for c in series) + max(c[0] for c in series)) / 2
@@ -130,9 +126,7 @@ class _Expansion:
         deep = max(map(magnitude_sum, self.series)) + rest / 2**DEPTH + unsure
         span = Interval.point(self.middle) + Interval.symmetric(max(self.height, coarsened(deep)))
         slope = max(s / piece.radius for s, piece in zip(slopes, pieces, strict=True))
-        target = self.function
-        if isinstance(target, PiecewisePolynomial):
-            target = replace(target, gap=layout.gap if any(jumps) else ZERO)
+        target = self.function.with_gap(layout.gap if any(jumps) else ZERO)
         return Promise(span, law, coarsened(slope + max(jumps) / layout.gap), target)
 
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from rnnir.ir import Affine, Input, Interval, Polynomial, Q, input_name
+from rnnir.ir import Affine, Input, Interval, Polynomial, Q, Target, input_name
 from rnnir.ir.bases import substitute_affine, to_chebyshev
 from rnnir.ir.number_types import NumberType
-from rnnir.ir.piecewise import PiecewisePolynomial, Target
 from rnnir.ir.rational import total
 
 
@@ -36,7 +35,7 @@ class Problem:
 
     @property
     def has_pieces(self) -> bool:
-        return any(isinstance(function, PiecewisePolynomial) for function in self.functions)
+        return any(function.breakpoints for function in self.functions)
 
     @property
     def targets(self) -> tuple[Polynomial, ...]:

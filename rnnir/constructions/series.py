@@ -16,8 +16,8 @@ from propcache.api import cached_property
 
 from rnnir.ir import Affine, InputError, Interval, Polynomial, Q
 from rnnir.ir.bases import substitute_affine, to_chebyshev
-from rnnir.ir.polynomial import Monomial
 from rnnir.ir.rational import ONE, ZERO, magnitude_sum, total
+from rnnir.ir.targets.polynomial import Monomial
 
 MAX_SERIES_TERMS = 100_000
 

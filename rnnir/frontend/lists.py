@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from rnnir.frontend import limits
 from rnnir.frontend.text.numerals import is_number_text, read_number
 from rnnir.frontend.text.spelling import plain, quoted, refusal
-from rnnir.ir import InputError, Interval, Polynomial, Q
+from rnnir.ir import InputError, Interval, Polynomial, Q, Target
 from rnnir.ir.errors import located
-from rnnir.ir.piecewise import Target
 
 ORDERS = ("lowest-first", "highest-first")
 

@@ -12,8 +12,8 @@ from rnnir.frontend.lists import Reading
 from rnnir.frontend.text.spelling import quoted
 from rnnir.ir import InputError, Interval, Polynomial, Q
 from rnnir.ir.errors import located
-from rnnir.ir.piecewise import PiecewisePolynomial
 from rnnir.ir.rational import show, to_float
+from rnnir.ir.targets.piecewise import PiecewisePolynomial
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def joined(breakpoints: Sequence[Q], readings: Sequence[Reading]) -> Reading:
         )
     pieces = [cast(Polynomial, reading.polynomial) for reading in readings]
     renamed = tuple(p.rename(dict.fromkeys(p.variables, name)) for p in pieces)
-    whole = PiecewisePolynomial(tuple(breakpoints), renamed)
+    whole = PiecewisePolynomial(name, tuple(breakpoints), renamed)
     notes = tuple(note for reading in readings for note in reading.notes)
     return Reading(whole, (name,), notes, whole.domain, is_nameless=not named)
 
@@ -98,7 +98,7 @@ def restricted(reading: Reading, domain: Interval) -> Reading:
         )
     inner = [x for x in whole.breakpoints if lo < x < hi]
     cut = PiecewisePolynomial(
-        (domain.lo, *inner, domain.hi), tuple(map(whole.piece_at, (lo, *inner)))
+        whole.variable, (domain.lo, *inner, domain.hi), tuple(map(whole.piece_at, (lo, *inner)))
     )
     now, before = (to_float(p.value_at(dict.fromkeys(reading.variables, hi))) for p in (cut, whole))
     notes = reading.notes

@@ -19,10 +19,10 @@ from rnnir.frontend.text.expressions import parse
 from rnnir.frontend.text.numerals import NOT_FINITE, is_number_text, read_number
 from rnnir.frontend.text.spelling import quoted, shortened
 from rnnir.frontend.text.syntax import Expression
-from rnnir.ir import InputError, Interval, Polynomial
+from rnnir.ir import InputError, Interval, Polynomial, Target
 from rnnir.ir.errors import located, require_choice
-from rnnir.ir.piecewise import PiecewisePolynomial, Target
 from rnnir.ir.rational import UNIT
+from rnnir.ir.targets.piecewise import PiecewisePolynomial
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def read_source(source: object, domain: object = None, order: str = "lowest-firs
         named = {_only_variable(readings): interval or _own_domain(readings)}
     if len(named) == 1:
         readings = [restricted(reading, *named.values()) for reading in readings]
-    elif any(isinstance(reading.polynomial, PiecewisePolynomial) for reading in readings):
+    elif any(reading.polynomial.breakpoints for reading in readings):
         raise InputError(f"pieces have one variable, but the domain names {_listing(named)}")
     notes = tuple(dict.fromkeys(note for reading in readings for note in reading.notes))
     polynomials = tuple(_in_variables(reading, named) for reading in readings)
@@ -83,7 +83,7 @@ def _read_outputs(source: object, declared: Collection[str], order: str) -> list
 
 
 def _is_polynomial_object(value: object) -> bool:
-    is_ours = isinstance(value, Polynomial | PiecewisePolynomial | Piecewise)
+    is_ours = isinstance(value, Target | Piecewise)
     return bool(is_ours or numpy_kind(value) or spline_kind(value) or is_sympy(value))
 
 

@@ -14,7 +14,8 @@ from rnnir.frontend.text.expressions import parse
 from rnnir.frontend.text.functions import as_function
 from rnnir.frontend.text.spelling import quoted, shortened
 from rnnir.frontend.text.syntax import Expression, Node
-from rnnir.ir import InputError
+from rnnir.ir import InputError, Q, input_name
+from rnnir.ir.targets.function import Function
 from rnnir.support.array_types import Floats
 
 Sampler = Callable[[Floats], Floats]
@@ -32,6 +33,7 @@ class SampledFunction:
     survey_size: int  # how many samples are affordable
     inner_parts: tuple[Sampler, ...] = ()  # narrow features lie at their zeros and extremes
     notes: tuple[str, ...] = ()
+    function: Function | None = None  # in the input's name; a callable has none
 
 
 def read_target(f: object, declared: Collection[str], probe: Floats) -> SampledFunction:
@@ -56,10 +58,11 @@ def _from_expression(
     if len(variables) > 1:
         listing = shortened(", ".join(variables))
         raise InputError(f"only a function of one variable can be fitted, and this has {listing}")
-    parts = {_shape(part): part for node in expression.root.walk() for part in _inner_parts(node)}
-    samplers = tuple(map(_sampler, parts.values()))
+    parts = (part for node in expression.root.walk() for part in _inner_parts(node))
+    samplers = tuple(map(_sampler, dict.fromkeys(map(as_function, parts))))
+    whole = as_function(expression.root).rename({variables[0]: input_name(0)})
     return SampledFunction(
-        name, variables[0], _sampler(expression.root), 2**13, samplers, expression.notes
+        name, variables[0], _sampler(whole), 2**13, samplers, expression.notes, whole
     )
 
 
@@ -71,13 +74,11 @@ def _inner_parts(node: Node) -> list[Node]:
     return [part for part in parts if part.has_variable]
 
 
-def _shape(root: Node) -> tuple[object, ...]:
-    return tuple((node.kind, node.name, node.value, len(node.operands)) for node in root.walk())
-
-
-def _sampler(root: Node) -> Sampler:
-    function = as_function(root)
-    return lambda x: np.array([float(function(point)) for point in x.tolist()])
+def _sampler(function: Function) -> Sampler:
+    names = function.variables
+    return lambda x: np.array(
+        [float(function.ball_at(dict.fromkeys(names, Q(at)))) for at in x.tolist()]
+    )
 
 
 def _takes_arrays(f: Callable[..., Any], probe: Floats) -> bool:

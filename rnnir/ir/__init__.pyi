@@ -11,7 +11,8 @@ from .evaluator import evaluate as evaluate
 from .graph import Edge as Edge, Graph as Graph
 from .parser import parse as parse
 from .parts import Activation as Activation, Block as Block, Input as Input, Neuron as Neuron
-from .polynomial import Polynomial as Polynomial
 from .rational import Interval as Interval, Q as Q
 from .record import PassRecord as PassRecord
+from .targets.base import Target as Target
+from .targets.polynomial import Polynomial as Polynomial
 from .verifier import verify as verify

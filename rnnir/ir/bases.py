@@ -6,9 +6,8 @@ The quadratic loops run on integers over one common denominator, so that no step
 from collections.abc import Sequence
 from operator import sub
 
-import gmpy2
-
-from rnnir.ir.rational import ZERO, Q
+from rnnir.ir.algebra import from_poly, over_one_denominator, to_poly
+from rnnir.ir.rational import ONE, ZERO, Q
 
 
 def trimmed(coefficients: Sequence[Q]) -> list[Q]:
@@ -21,13 +20,8 @@ def substitute_affine(coefficients: Sequence[Q], scale: Q, offset: Q) -> list[Q]
     """The coefficients of p(scale·u + offset)."""
     if not offset:
         return [c * scale**n for n, c in enumerate(coefficients)]
-    numerators, denominator = over_one_denominator(
-        [c * offset**n for n, c in enumerate(coefficients)]
-    )
-    for start in range(len(numerators) - 1):  # Taylor's shift by 1
-        for n in range(len(numerators) - 2, start - 1, -1):
-            numerators[n] += numerators[n + 1]
-    return [Q(c, denominator) * (scale / offset) ** n for n, c in enumerate(numerators)]
+    shifted = to_poly([c * offset**n for n, c in enumerate(coefficients)])(to_poly([ONE, ONE]))
+    return [c * (scale / offset) ** n for n, c in enumerate(from_poly(shifted, len(coefficients)))]
 
 
 def to_chebyshev(coefficients: Sequence[Q]) -> list[Q]:
@@ -53,28 +47,3 @@ def from_chebyshev(series: Sequence[Q]) -> list[Q]:
         last, older = list(map(sub, [c, *last], [*older, 0, 0])), last
     twice = (a - 2 * b for a, b in zip([2 * constant, *last], [*older, 0, 0], strict=False))
     return [Q(c << n, 2 * denominator) for n, c in enumerate(twice)]
-
-
-def convolve(left: Sequence[int], right: Sequence[int]) -> list[int]:
-    """The product of two integer polynomials, by Kronecker's substitution.
-
-    Both are evaluated at a large power of two and multiplied once, and the digits are read off.
-    """
-    width = sum(max(c.bit_length() for c in side) for side in (left, right))
-    width += len(left).bit_length() + 1
-
-    def packed(coefficients: Sequence[int]) -> int:
-        positive: int = gmpy2.pack([max(c, 0) for c in coefficients], width)
-        negative: int = gmpy2.pack([max(-c, 0) for c in coefficients], width)
-        return positive - negative
-
-    value = packed(left)
-    value *= value if right is left else packed(right)
-    offset = gmpy2.mpz(1) << (width - 1)  # makes every digit positive
-    value += gmpy2.pack([offset] * (len(left) + len(right) - 1), width)
-    return [digit - offset for digit in gmpy2.unpack(value, width)]
-
-
-def over_one_denominator(values: Sequence[Q]) -> tuple[list[int], int]:
-    denominator = gmpy2.lcm(*(value.denominator for value in values))
-    return [value.numerator * (denominator // value.denominator) for value in values], denominator

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from rnnir.ir.affine import Affine
 from rnnir.ir.error_law import ErrorLaw, next_tick
 from rnnir.ir.errors import InputError
-from rnnir.ir.piecewise import Target
 from rnnir.ir.ranges import affine_range, if_bounded
 from rnnir.ir.rational import ZERO, Interval, Q, float_above, show
+from rnnir.ir.targets.base import Target
 
 Box = Sequence[Interval | None]
 """One interval for each input; None where any value is allowed."""
@@ -34,7 +34,7 @@ class Promise:
 
     The output tends to a function with this Lipschitz constant in the maximum norm, as fast as
     `error` says. `error` is None for an output with no limit, such as a clock's. `target` is that
-    function, with the inputs' names as variables, or None where it is too large to write out.
+    function, with the inputs' names as variables, or None where the contract does not say.
     """
 
     span: Interval

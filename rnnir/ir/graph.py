@@ -11,6 +11,7 @@ from propcache.api import cached_property
 from rnnir.ir.affine import Affine, Ref, input_name
 from rnnir.ir.contract import Contract
 from rnnir.ir.errors import InputError
+from rnnir.ir.fitted import Fitted
 from rnnir.ir.number_types import NumberType, number_type
 from rnnir.ir.parts import Block, Input, Neuron
 from rnnir.ir.printer import to_text
@@ -50,6 +51,8 @@ class Graph:
     """If passes have shrunk the graph for some inputs alone: one pulse, or any in the domain."""
     signature: Signature | None = None
     """What kind of deep stack this is. A single layer has none."""
+    fit: Fitted | None = None
+    """The function that the contract's target was fitted to, if there was one."""
 
     @cached_property
     def neurons(self) -> tuple[Neuron, ...]:
@@ -141,7 +144,8 @@ class Graph:
         return result
 
     def __str__(self) -> str:
-        return to_text(self.inputs, self.blocks, self.outputs, self.contract, self._as_text())
+        parts = self.inputs, self.blocks, self.outputs, self.contract
+        return to_text(*parts, self._as_text(), self.fit)
 
     def __repr__(self) -> str:
         return f"<Graph of {len(self.neurons)} neurons in {len(self.blocks)} blocks>"

@@ -7,10 +7,9 @@ from dataclasses import astuple
 from rnnir.ir.affine import Affine, input_name
 from rnnir.ir.contract import Contract
 from rnnir.ir.error_law import Decay, ErrorLaw
+from rnnir.ir.fitted import Fitted
+from rnnir.ir.notation import write_interval, write_sum
 from rnnir.ir.parts import Block, Input
-from rnnir.ir.piecewise import PiecewisePolynomial
-from rnnir.ir.polynomial import Polynomial
-from rnnir.ir.rational import Interval, Q
 
 TIMES = {1: "[t-1]", 0: "[t]", -1: "[t+1]"}
 
@@ -21,10 +20,12 @@ def to_text(
     outputs: Iterable[Affine],
     contract: Contract | None,
     attributes: Iterable[tuple[str, str]],
+    fit: Fitted | None,
 ) -> str:
     lines = [f"attribute {key} {json.dumps(value)}" for key, value in attributes]
+    lines += [str(fit)] if fit else []
     for index, entry in enumerate(inputs):
-        domain = f" in {_interval(entry.domain)}" if entry.domain else ""
+        domain = f" in {write_interval(entry.domain)}" if entry.domain else ""
         lines.append(f"input {input_name(index)} {json.dumps(entry.label)}{domain}")
     for block in blocks:
         lines.append(f"block {block.name} {block.kind} {block.activation}")
@@ -37,20 +38,13 @@ def _contract(contract: Contract) -> Iterator[str]:
     state = "unbounded" if contract.state is None else contract.state
     yield f"contract state {state} gain {contract.gain}"
     for promise in contract.promises:
-        yield f"promise span {_interval(promise.span)} lipschitz {promise.lipschitz}"
+        yield f"promise span {write_interval(promise.span)} lipschitz {promise.lipschitz}"
         if promise.carried.terms:
             yield f"  carries {_affine(promise.carried)}"
         if promise.error is not None:
             yield f"  error {_law(promise.error)}"
-        if isinstance(target := promise.target, PiecewisePolynomial):
-            yield from (f"  piece {_interval(side)} {_polynomial(p)}" for side, p in target.items())
-            yield f"  gap {target.gap}"
-        elif target is not None:
-            yield f"  target {_polynomial(target)}"
-
-
-def _interval(interval: Interval) -> str:
-    return f"[{interval.lo}, {interval.hi}]"
+        if promise.target is not None:
+            yield from (f"  {line}" for line in promise.target.lines())
 
 
 def _affine(expression: Affine, block: str = "") -> str:
@@ -59,19 +53,12 @@ def _affine(expression: Affine, block: str = "") -> str:
         return role if home == block else name
 
     terms = [(w, source(ref.name) + TIMES[ref.delay]) for ref, w in expression.terms.items()]
-    return _sum([*terms, (expression.bias, "")] if expression.bias else terms)
-
-
-def _polynomial(polynomial: Polynomial) -> str:
-    return _sum(
-        (c, "*".join(f"{name}^{exponent}" for name, exponent in monomial))
-        for monomial, c in sorted(polynomial.terms.items())
-    )
+    return write_sum([*terms, (expression.bias, "")] if expression.bias else terms)
 
 
 def _law(law: ErrorLaw) -> str:
     terms = [(coefficient, _decay(decay)) for decay, coefficient in law.terms]
-    return _sum([*terms, (law.residual, "")] if law.residual else terms)
+    return write_sum([*terms, (law.residual, "")] if law.residual else terms)
 
 
 def _decay(decay: Decay) -> str:
@@ -80,13 +67,3 @@ def _decay(decay: Decay) -> str:
         for piece in decay.pace
     )
     return f"decay({decay.base},{','.join(pieces)})"
-
-
-def _sum(terms: Iterable[tuple[Q, str]]) -> str:
-    parts = []
-    for weight, symbol in terms:
-        size = abs(weight)
-        term = str(size) if not symbol else symbol if size == 1 else f"{size}*{symbol}"
-        parts.append(f"{'-' if weight < 0 else '+'} {term}")
-    text = " ".join(parts).removeprefix("+ ")
-    return "-" + text[2:] if text.startswith("- ") else text or "0"

@@ -131,4 +131,21 @@ class Interval:
         return f"[{show(self.lo)}, {show(self.hi)}]"
 
 
+def clipped(span: Interval, limits: Interval) -> Interval:
+    """Where the numbers of the span lie, once each is clipped to the limits."""
+    return Interval(*(min(max(end, limits.lo), limits.hi) for end in (span.lo, span.hi)))
+
+
+def widened(span: Interval, bits: int) -> Interval:
+    """With any end that is longer than this rounded outward, so that the interval stays cheap."""
+
+    def end(value: Q, rounding: int) -> Q:
+        if max(value.numerator.bit_length(), value.denominator.bit_length()) <= bits:
+            return value
+        with gmpy2.context(precision=bits, round=rounding):
+            return Q(gmpy2.mpfr(value))
+
+    return Interval(end(span.lo, gmpy2.RoundDown), end(span.hi, gmpy2.RoundUp))
+
+
 UNIT = Interval(-ONE, ONE)

@@ -1,14 +1,12 @@
 """Check that a graph is well formed, so that it has exactly one meaning."""
 
 import re
-from itertools import pairwise
 from typing import get_args
 
 from rnnir.ir.activations import ACTIVATIONS, LINEAR
 from rnnir.ir.contract import Contract
 from rnnir.ir.errors import InputError, require_choice
 from rnnir.ir.graph import Assumed, Graph
-from rnnir.ir.piecewise import PiecewisePolynomial
 from rnnir.ir.signature import verify_stack
 
 _WORD = r"[A-Za-z_][A-Za-z0-9_-]*"
@@ -38,6 +36,8 @@ def verify(graph: Graph) -> None:
         verify_stack(graph)
     if graph.contract:
         _check_contract(graph, graph.contract)
+    if graph.fit and graph.fit.function:
+        graph.fit.function.verify(dict.fromkeys(graph.input_names))
 
 
 def _check_names(graph: Graph) -> dict[str, int]:
@@ -100,21 +100,14 @@ def _check_contract(graph: Graph, contract: Contract) -> None:
         raise InputError(
             f"the contract covers {len(contract.promises)} of {len(graph.outputs)} outputs"
         )
-    inputs = set(graph.input_names)
+    box = dict(zip(graph.input_names, graph.domain, strict=True))
     for index, promise in enumerate(contract.promises):
-        named = {ref.name for ref in promise.carried.terms}
-        named.update(promise.target.variables if promise.target else ())
-        if not named <= inputs:
+        if not {ref.name for ref in promise.carried.terms} <= box.keys():
             raise InputError(f"the promise for output {index} names an unknown input")
         bounds = [contract.state or 0, contract.gain, promise.lipschitz, promise.span.radius]
         if law := promise.error:
             bounds += [law.residual, *(coefficient for _, coefficient in law.terms)]
         if min(bounds) < 0:
             raise InputError(f"the promise for output {index} has a negative bound")
-        if isinstance(cut := promise.target, PiecewisePolynomial) and not (
-            graph.domain == (cut.domain,)
-            and len(cut.pieces) == len(cut.breakpoints) - 1
-            and all(lo < hi for lo, hi in pairwise(cut.breakpoints))
-            and cut.gap >= 0
-        ):
-            raise InputError(f"the pieces of output {index} do not tile the domain of one input")
+        if promise.target:
+            promise.target.verify(box)

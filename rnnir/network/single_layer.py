@@ -18,10 +18,9 @@ from rnnir.backends.run import exact
 from rnnir.backends.run.simulator import BACKENDS
 from rnnir.frontend import read_positive
 from rnnir.frontend.objects import values
-from rnnir.ir import Graph, Input, InputError, PassRecord, Q
+from rnnir.ir import Graph, Input, InputError, PassRecord, Q, Target
 from rnnir.ir.errors import require_choice, require_integer
 from rnnir.ir.number_types import FLOAT64, NumberType, number_type
-from rnnir.ir.piecewise import Target
 from rnnir.network.common import BaseNetwork
 from rnnir.support.array_types import Floats
 from rnnir.support.files import PathLike
@@ -77,8 +76,10 @@ class Network(BaseNetwork):
 
     @property
     def polynomial(self) -> Target | tuple[Target, ...] | None:
-        """What the output tends to; a tuple for several outputs; None where that is not known."""
-        named = describing.polynomials(self.graph)
+        """What the output tends to; a tuple for several outputs; None unless it is written out."""
+        named = describing.named_targets(self.graph)
+        if not all(target.is_expanded for target in named):
+            return None
         return named[0] if len(named) == 1 else named or None
 
     @property
@@ -93,7 +94,7 @@ class Network(BaseNetwork):
     @property
     def fit_error(self) -> float | None:
         """From `approximate`: the sampled distance between the polynomial and the function."""
-        return describing.recorded(self.graph, "fit_error")
+        return self.graph.fit.error if self.graph.fit else None
 
     def __call__(
         self,

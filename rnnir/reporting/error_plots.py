@@ -9,7 +9,6 @@ from matplotlib.colors import LogNorm, Normalize
 from numpy.typing import ArrayLike, NDArray
 
 from rnnir.analysis.audit.rate import theorem_bound
-from rnnir.analysis.describing import recorded
 from rnnir.backends.diagram.palette import FAINT, INK, MINT, NEGATIVE, POSITIVE
 from rnnir.backends.diagram.shapes import output_labels
 from rnnir.ir import Graph
@@ -118,14 +117,14 @@ def _theorem(axes: Axes, graph: Graph, last: int, foot: float, top: float) -> fl
 
 def _fit_error(axes: Axes, graph: Graph) -> list[float]:
     """Draw how far the polynomial is from the function that it was fitted to, if it was."""
-    levels = _positive([recorded(graph, "fit_error") or 0]).compressed()
+    levels = _positive([graph.fit.error if graph.fit else 0]).compressed()
     for level in levels:
         axes.axhline(level, color=MINT, linewidth=2, label=f"sampled error of the fit, {level:.2g}")
     return list(levels)
 
 
 def _against(graph: Graph) -> str:
-    return "error" if recorded(graph, "fit_error") is None else "error against the fit"
+    return "error" if graph.fit is None else "error against the fit"
 
 
 def _first_output(graph: Graph) -> str:

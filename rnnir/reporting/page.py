@@ -9,7 +9,6 @@ from string import Template
 import numpy as np
 
 from rnnir.analysis.audit.size import SizeAudit
-from rnnir.analysis.describing import recorded
 from rnnir.analysis.lowered import Lowered
 from rnnir.backends.diagram.dot import to_dot
 from rnnir.backends.diagram.folding import fold
@@ -92,8 +91,8 @@ def _runs(net: Lowered, samples: Samples) -> Iterator[str]:
     if samples.errors is None:
         return
     against = "Against the polynomial's exact values"
-    if (fit_error := recorded(net.graph, "fit_error")) is not None:
-        against += f", and not the function's, which differ from them by {fit_error:.2g} (sampled)"
+    if fit := net.graph.fit:
+        against += f", and not the function's, which differ from them by {fit.error:.2g} (sampled)"
     against += ", for the worst output." if len(net.graph.outputs) > 1 else "."
     yield plot_card(
         "Error over the domain",

@@ -5,12 +5,11 @@ from html import escape
 from itertools import zip_longest
 
 from rnnir.analysis.audit.size import SizeAudit
-from rnnir.analysis.describing import caveats, equations, nonzeros, recorded, rounded_up
+from rnnir.analysis.describing import caveats, equations, nonzeros, rounded_up
 from rnnir.analysis.lowered import Lowered
 from rnnir.analysis.sampling.measure import targets_of
 from rnnir.ir import Graph
 from rnnir.ir.errors import listed
-from rnnir.ir.piecewise import PiecewisePolynomial
 from rnnir.reporting.markup import paragraphs
 from rnnir.reporting.sampling import Samples, Span
 
@@ -19,13 +18,13 @@ _LINES_AT_EACH_END = 3
 
 
 def equation_lines(graph: Graph) -> list[str]:
-    """Each piece of a piecewise polynomial has a line of its own."""
+    """Each clause of a target, such as a piece, has a line of its own."""
     if not (targets := targets_of(graph)):
         return ["No known polynomial", *equations(graph)]
     return [
         part
         for line, target in zip_longest(equations(graph), targets)
-        for part in (line.split("; ") if isinstance(target, PiecewisePolynomial) else [line])
+        for part in (line.split("; ") if target else [line])
     ]
 
 
@@ -79,8 +78,8 @@ def _facts(net: Lowered, samples: Samples, sizes: SizeAudit) -> Iterator[tuple[s
         yield name, rounded_up(samples.bounds[samples.column])
     if samples.errors is not None:
         yield f"sampled error, {net.number}", f"{samples.errors[:, samples.column].max():.2g}"
-    if (fit_error := recorded(net.graph, "fit_error")) is not None:
-        yield "sampled error of the fit", f"{fit_error:.2g}"
+    if fit := net.graph.fit:
+        yield "sampled error of the fit", f"{fit.error:.2g}"
 
 
 def verdicts(net: Lowered, samples: Samples, sizes: SizeAudit) -> Iterator[str]:
@@ -107,7 +106,7 @@ def verdicts(net: Lowered, samples: Samples, sizes: SizeAudit) -> Iterator[str]:
             f"The sampled error is the largest at {len(samples.points)} points, with the rounding "
             f"of {net.number}{why}. No figure here is certified from the weights."
         )
-    if recorded(net.graph, "fit_error") is not None:
+    if net.graph.fit:
         yield (
             "The bound and the error are against the fit. Against the function itself, add the "
             "error of the fit."

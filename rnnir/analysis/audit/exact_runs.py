@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rnnir.ir import Contract, Graph, Q, evaluator
-from rnnir.ir.piecewise import PiecewisePolynomial
 from rnnir.ir.rational import UNIT, ZERO, show, to_float
 
 WORK = 5_000_000
@@ -78,10 +77,8 @@ def _limit(single: Contract, point: dict[str, Q]) -> Q | None:
     (promise,) = single.promises
     if promise.target is None or promise.error is None:
         return None
-    if isinstance(cut := promise.target, PiecewisePolynomial):
-        (x,) = point.values()
-        if any(0 < jump - x < cut.gap for jump in cut.jumps):
-            return None
+    if any(0 < j.at - j.argument.value_at(point) < j.gap for j in promise.target.discontinuities):
+        return None
     return promise.target.value_at(point)
 
 

@@ -116,7 +116,8 @@ def lower_bound(degree: int) -> int:
 def audit_size(graph: Graph, passes: tuple[PassRecord, ...]) -> SizeAudit:
     """All that can be said without running the network."""
     targets = targets_of(graph)
-    degree = max(target.degree for target in targets) if targets else None
+    is_expanded = targets and all(target.is_expanded for target in targets)
+    degree = max(target.degree for target in targets or ()) if is_expanded else None
     kinds = Counter(block.kind for block in graph.blocks for _ in block.neurons)
     slower = rate.first_slower_step(graph) if (has_rate := rate.theorem_applies(graph)) else None
     return SizeAudit(
@@ -155,8 +156,8 @@ def _bounds(graph: Graph, degree: int | None) -> tuple[tuple[Bound, ...], str | 
         return (), f"The bounds do not apply to {origin}."
     if len(graph.inputs) > 1:
         return (), "The bounds do not apply to several variables."
-    if not all(isinstance(target, Polynomial) for target in targets_of(graph) or ()):
-        return (), "The bounds do not apply to pieces."
+    if others := [t for t in targets_of(graph) or () if not isinstance(t, Polynomial)]:
+        return (), f"The bounds do not apply to {others[0].keyword}s."
     if degree < 2:
         return (), "The bounds do not apply below degree 2."
     powers_limit = 40 * 2 ** levels_for(degree)

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from rnnir.analysis.sampling import measure
 from rnnir.ir import Graph
 from rnnir.ir.number_types import NumberType
-from rnnir.ir.piecewise import PiecewisePolynomial
-from rnnir.ir.rational import to_float
+from rnnir.ir.rational import ONE, ZERO, to_float
 from rnnir.support.array_types import Floats
 
 _EACH_PIECE = 12
@@ -65,12 +64,20 @@ def jump_heights(graph: Graph, number: NumberType, x: Floats) -> Floats:
     The float64 nearest to a breakpoint stands for the breakpoint, which belongs to its right side.
     """
     heights = np.zeros(len(x))
-    for target in measure.targets_of(graph) or ():
-        if isinstance(target, PiecewisePolynomial):
-            (name,), column = graph.input_names, x[:, 0].astype(float)
-            for at, (side, left) in zip(target.breakpoints[1:-1], target.items(), strict=False):
-                since = to_float(at - target.gap - 2 * number.epsilon * abs(at))
-                if np.any(near := (since <= column) & (column < side.floats[1])):
-                    height = abs(target.value_at({name: at}) - left.value_at({name: at}))
-                    heights[near] = np.maximum(heights[near], to_float(height))
+    columns = dict(zip(graph.input_names, x.astype(float).T, strict=True))
+    for promise in graph.contract.promises if graph.contract else ():
+        jumps = promise.target.discontinuities if promise.target else ()
+        for argument, at, gap, height in (jump for jump in jumps if jump.gap):
+            origin = dict.fromkeys(argument.variables, ZERO)
+            offset = argument.value_at(origin)  # a jump's argument is linear in the inputs
+            slopes = {name: argument.value_at(origin | {name: ONE}) - offset for name in origin}
+            terms = np.array([to_float(slope) * columns[name] for name, slope in slopes.items()])
+            rounding = 2 * float(number.epsilon) * (abs(terms).sum(axis=0) + abs(to_float(offset)))
+            past = terms.sum(axis=0) - to_float(at - offset)
+            is_exact = not offset and [*slopes.values()] == [1]
+            reach = rounding if is_exact else (2 + len(terms)) * rounding
+            near = (-to_float(gap) - reach <= past) & (past < 0 if is_exact else past <= reach)
+            heights[near] = np.maximum(
+                heights[near], to_float(min(height, 2 * promise.span.radius))
+            )
     return heights

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnir.ir import Graph, Polynomial, Q
-from rnnir.ir.bases import over_one_denominator
+from rnnir.ir import Graph, Q, Target
 from rnnir.ir.number_types import NumberType
-from rnnir.ir.piecewise import PiecewisePolynomial, Target
 from rnnir.ir.rational import UNIT, to_float
+from rnnir.ir.targets.base import all_breakpoints
 from rnnir.support.array_types import Floats, Rationals
 
 
@@ -37,11 +36,10 @@ def cells(graph: Graph) -> tuple[Floats, Floats]:
 
     Without pieces, the domain is the one cell.
     """
-    cut = [target for target in targets_of(graph) or () if isinstance(target, PiecewisePolynomial)]
-    if cut:
-        ends = np.array([[to_float(x)] for x in sorted({x for p in cut for x in p.breakpoints})])
-    else:
-        ends = np.array([(side or UNIT).floats for side in graph.domain]).T
+    ends = np.array([(side or UNIT).floats for side in graph.domain]).T
+    if len(graph.inputs) == 1 and (side := graph.domain[0]):
+        inner = (x for x in all_breakpoints(targets_of(graph) or ()) if side.lo < x < side.hi)
+        ends = np.array([[to_float(x)] for x in (side.lo, *inner, side.hi)])
     return ends[:-1], ends[1:]
 
 
@@ -52,7 +50,7 @@ def between(lo: Floats, hi: Floats, u: Floats) -> Floats:
 
 
 def targets_of(graph: Graph) -> list[Target] | None:
-    """Each output's polynomial in the inputs' names, or None if the contract lacks one."""
+    """Each output's target in the inputs' names, or None if the contract lacks one."""
     promises = graph.contract.promises if graph.contract else ()
     targets = [promise.target for promise in promises if promise.target is not None]
     return targets if len(targets) == len(graph.outputs) else None
@@ -61,13 +59,7 @@ def targets_of(graph: Graph) -> list[Target] | None:
 def exact_values(graph: Graph, targets: Iterable[Target], points: NDArray[Any]) -> Rationals:
     """The targets at these binary fractions, as rationals of shape (count, outputs)."""
     rows = [dict(zip(graph.input_names, map(Q, row), strict=True)) for row in points.tolist()]
-    columns = []
-    for p in targets:
-        if isinstance(p, Polynomial) and len(p.variables) == 1 and 8 * len(p.terms) > p.degree:
-            columns.append(_horner(p.dense(), [row[p.variables[0]] for row in rows]))
-        else:
-            columns.append([p.value_at(row) for row in rows])
-    return np.array(columns, object).T
+    return np.array([[p.value_at(row) for row in rows] for p in targets], object).T
 
 
 def errors(outputs: Floats, exact: NDArray[Any]) -> NDArray[np.float64]:
@@ -78,15 +70,3 @@ def errors(outputs: Floats, exact: NDArray[Any]) -> NDArray[np.float64]:
 
     result: NDArray[np.float64] = np.vectorize(error, otypes=[float])(outputs.astype(float), exact)
     return result
-
-
-def _horner(coefficients: list[Q], floats: Iterable[Q]) -> list[Q]:
-    """On integers, since a float's denominator is a power of two."""
-    numerators, denominator = over_one_denominator(coefficients)
-    values = []
-    for x in floats:
-        bits, value = x.denominator.bit_length() - 1, 0
-        for done, c in enumerate(reversed(numerators)):
-            value = value * x.numerator + (c << bits * done)
-        values.append(Q(value, denominator << bits * (len(numerators) - 1)))
-    return values

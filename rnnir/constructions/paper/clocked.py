@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from rnnir.constructions.paper.linear_maps import map_output, selection, substituted
+from rnnir.constructions.paper.linear_maps import map_output, selection
 from rnnir.constructions.paper.operands import (
+    bounded_inputs,
     contract_for_gates,
     delivered,
     ranges,
@@ -23,6 +24,7 @@ from rnnir.ir.contract import Box, peak
 from rnnir.ir.error_law import ErrorLaw, Ticks
 from rnnir.ir.ranges import ORIGIN
 from rnnir.ir.rational import ZERO, power_of_two_above
+from rnnir.ir.targets.composition import substituted
 
 _FIRST_RESET = 3
 
@@ -143,14 +145,16 @@ def _composed_promises(f: Graph, g: Graph, spans: Sequence[Interval]) -> list[Pr
     laws = [promise.error for promise in inner if promise.error is not None]
     inner_error = ErrorLaw.worst(laws)
     slope = max(promise.lipschitz for promise in inner)
-    values = dict(zip(g.input_names, (promise.target for promise in inner), strict=True))
+    values = {name: p.target for name, p in zip(g.input_names, inner, strict=True) if p.target}
     promises = []
     for outer, span in zip(contract_for_gates(g).promises, spans, strict=True):
         error = None
         if outer.error is not None and len(laws) == len(inner):
             parts = [(Q(1), outer.error), (outer.lipschitz, inner_error)]
             error = ErrorLaw.combine(parts).behind(Ticks(only=True))
-        target = substituted(outer.target, values)
+        target = None
+        if outer.target and values.keys() >= set(outer.target.variables):
+            target = substituted(outer.target, values, bounded_inputs(g))
         promises.append(Promise(span, error, outer.lipschitz * slope, target))
     return promises
 

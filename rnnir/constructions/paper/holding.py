@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from rnnir.constructions.paper.operands import clipped, contract_for_gates, ranges, read_peak
+from rnnir.constructions.paper.operands import contract_for_gates, ranges, read_peak
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q
 from rnnir.ir.clocks import CLOCK_PEAK, add_printed_clock
 from rnnir.ir.contract import peak
 from rnnir.ir.error_law import Steady, Ticks
 from rnnir.ir.ranges import ORIGIN
+from rnnir.ir.rational import clipped
 
 
 def hold(graph: Graph, B: Sequence[Q]) -> Graph:

@@ -1,25 +1,31 @@
 """Lemmas 9, 10 and 11: networks side by side, and maps folded into their inputs and outputs."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
-from rnnir.ir import Affine, Builder, Contract, Graph, Input, InputError, Interval, Q
+from rnnir.ir import (
+    Affine,
+    Builder,
+    Contract,
+    Graph,
+    Input,
+    InputError,
+    Interval,
+    Polynomial,
+    Q,
+    input_name,
+)
 from rnnir.ir.contract import Box, Promise, peak
 from rnnir.ir.error_law import ErrorLaw
-from rnnir.ir.parser import MAX_TARGET_DEGREE
-from rnnir.ir.piecewise import Target, weighted_sum
-from rnnir.ir.polynomial import Polynomial
 from rnnir.ir.ranges import if_bounded, sum_range
 from rnnir.ir.rational import ONE, ZERO, total
+from rnnir.ir.targets.composition import substituted
 
 Row = Mapping[int, Q]
 """The nonzero entries of one row of a matrix, by column."""
-
-_MOST_TARGET_TERMS = 1024
 
 
 def parallel(operands: Sequence[tuple[str, Graph]]) -> Graph:
@@ -140,25 +146,6 @@ def _told_apart(inputs: Sequence[Input]) -> list[Input]:
     return named
 
 
-def substituted(target: Target | None, values: Mapping[str, Target | None]) -> Polynomial | None:
-    """The target with these values put in, or None if that is too large or no polynomial."""
-    if not isinstance(target, Polynomial):
-        return None
-    known = {
-        name: value for name in target.variables if isinstance(value := values[name], Polynomial)
-    }
-    if len(known) < len(target.variables):
-        return None
-    degree = target.degree * max((value.degree for value in known.values()), default=0)
-    if degree > MAX_TARGET_DEGREE:
-        return None
-    if target.degree > 1 and any(len(value.terms) > 1 for value in known.values()):
-        variables = {name for value in known.values() for name in value.variables}
-        if math.comb(degree + len(variables), degree) > _MOST_TARGET_TERMS:
-            return None
-    return target.substitute(known)
-
-
 def _fed(promise: Promise, feeds: Mapping[str, Affine]) -> Promise:
     """The promise in terms of new inputs, of which the old ones are linear forms."""
     read = promise.target.variables if promise.target else ()
@@ -167,7 +154,7 @@ def _fed(promise: Promise, feeds: Mapping[str, Affine]) -> Promise:
         + Polynomial.constant(feeds[name].bias)
         for name in read
     }
-    target = substituted(promise.target, values)
+    target = promise.target and substituted(promise.target, values)
     carried = promise.carried.substitute(feeds)
     span = promise.span + Interval.point(carried.bias)
     return replace(promise, span=span, target=target, carried=carried - carried.bias)
@@ -176,12 +163,12 @@ def _fed(promise: Promise, feeds: Mapping[str, Affine]) -> Promise:
 def _mixed(weighted: Sequence[tuple[Q, Promise]], bias: Q) -> Promise:
     """The promise of Σ weight·output + bias."""
     laws = [(a, p.error) for a, p in weighted if p.error is not None]
-    targets = [(a, p.target) for a, p in weighted if p.target is not None]
-    target = weighted_sum([(ONE, Polynomial.constant(bias)), *targets])
+    targets = {input_name(j): p.target for j, (_, p) in enumerate(weighted) if p.target}
+    mix = Polynomial({(): bias} | {((input_name(j), 1),): a for j, (a, _) in enumerate(weighted)})
     return Promise(
         span=sum_range(((a, p.span) for a, p in weighted), bias),
         error=ErrorLaw.combine(laws) if len(laws) == len(weighted) else None,
         lipschitz=total(abs(a) * p.lipschitz for a, p in weighted),
-        target=target if len(targets) == len(weighted) else None,
+        target=substituted(mix, targets) if len(targets) == len(weighted) else None,
         carried=Affine.combine((a, p.carried) for a, p in weighted),
     )

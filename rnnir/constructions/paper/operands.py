@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from rnnir.constructions.paper.extremes import stays_within
 from rnnir.ir import Contract, Graph, InputError, Interval, Q
-from rnnir.ir.piecewise import PiecewisePolynomial
+from rnnir.ir.rational import clipped
 
 
 def contract_for_gates(graph: Graph) -> Contract:
@@ -40,22 +39,25 @@ def resettable_state(g: Graph, fed: Sequence[Interval]) -> Q:
     return state
 
 
+def bounded_inputs(graph: Graph) -> dict[str, Interval]:
+    return {name: side for name, side in zip(graph.input_names, graph.domain, strict=True) if side}
+
+
 def limit_within(graph: Graph, index: int, span: Interval) -> bool | None:
     """Whether this output's limit stays within the span. None where that is not known."""
     if span.covers(ranges(graph)[index]):
         return True
     target = contract_for_gates(graph).promises[index].target
-    box = {name: side for name, side in zip(graph.input_names, graph.domain, strict=True) if side}
+    box = bounded_inputs(graph)
     if target is None or not box.keys() >= set(target.variables):
         return None
-    return stays_within(target, box, span)
+    return target.stays_within(box, span)
 
 
 def has_jumps(graph: Graph) -> bool:
-    """By its targets or, where the calculus could not write those out, by its attribute."""
+    """By its targets or, in a file of format 2 that lacks them, by its attribute."""
     targets = (promise.target for promise in (graph.contract.promises if graph.contract else ()))
-    cut = (target for target in targets if isinstance(target, PiecewisePolynomial))
-    return bool(graph.attribute("jumps")) or any(target.jumps for target in cut)
+    return bool(graph.attribute("jumps")) or any(t.discontinuities for t in targets if t)
 
 
 def require_fit(f: Graph, g: Graph) -> None:
@@ -83,7 +85,3 @@ def delivered(f: Graph, g: Graph) -> list[Interval]:
     """What a link passes from f to each input of g."""
     pairs = zip(ranges(f), g.domain, strict=True)
     return [clipped(span, domain) if domain else span for span, domain in pairs]
-
-
-def clipped(span: Interval, limits: Interval) -> Interval:
-    return Interval(*(min(max(end, limits.lo), limits.hi) for end in (span.lo, span.hi)))

@@ -11,7 +11,8 @@ from scipy.fft import dct
 from rnnir.constructions.series import Monomials, Series
 from rnnir.constructions.staged.circuit import Circuit
 from rnnir.ir import Affine, Q
-from rnnir.ir.bases import convolve, from_chebyshev, over_one_denominator, trimmed
+from rnnir.ir.algebra import from_poly, to_poly
+from rnnir.ir.bases import from_chebyshev, trimmed
 from rnnir.ir.rational import ONE, ZERO, magnitude_sum, power_of_two_above
 
 Recipe = Callable[[Circuit, Sequence[Q], Affine], Affine]
@@ -164,10 +165,10 @@ def _times_chebyshev(series: Sequence[Q], n: int) -> list[Q]:
 
 def _squared(series: Sequence[Q]) -> list[Q]:
     """With T_n = (zⁿ + z⁻ⁿ)/2 a product of series is a convolution."""
-    c, denominator = over_one_denominator(series)
-    laurent = [*c[:0:-1], 2 * c[0], *c[1:]]
-    centre, *outer = convolve(laurent, laurent)[len(laurent) - 1 :]
-    return [Q(centre, 4 * denominator**2), *(Q(value, 2 * denominator**2) for value in outer)]
+    laurent = to_poly([*series[:0:-1], 2 * series[0], *series[1:]])
+    terms = 2 * len(series) - 1
+    centre, *outer = from_poly((laurent * laurent).right_shift(terms - 1) / 2, terms)
+    return [centre / 2, *outer]
 
 
 def _add(into: list[Q], factor: Q, series: Sequence[Q]) -> None:

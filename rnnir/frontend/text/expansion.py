@@ -2,18 +2,21 @@
 
 import math
 import operator
-from typing import TypeVar
+from typing import Any
+
+from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
 from rnnir.frontend import limits
 from rnnir.frontend.text import functions
 from rnnir.frontend.text.numerals import IRRATIONAL_DIGITS, read_number
-from rnnir.frontend.text.products import Forecast, Terms
+from rnnir.frontend.text.products import Forecast
 from rnnir.frontend.text.spelling import shortened
 from rnnir.frontend.text.syntax import Expression, Node
 from rnnir.ir import InputError, Polynomial, Q
+from rnnir.ir.algebra import precision, to_fmpq
 from rnnir.ir.rational import ONE, show
+from rnnir.ir.targets.function import BITS
 
-Algebra = TypeVar("Algebra", Forecast, Terms)
 _OVERHEAD_DIGITS = 300  # the memory that Python needs for one term, in digits
 
 
@@ -28,37 +31,40 @@ def expand(expression: Expression) -> tuple[Polynomial, tuple[str, ...]]:
     def forecast(node: Node, operands: list[Forecast]) -> Forecast:
         nonlocal held  # all the results that wait for their turn
         try:
-            result = _apply(Forecast, indices, node, operands)
+            if node.kind == "variable":
+                result = Forecast.variable(indices[node.name])
+            elif node.kind == "sum":
+                result = Forecast.sum(operands)
+            else:
+                result = _apply(node, operands) if operands else Forecast.constant(node.value)
             held += _memory(result) - sum(map(_memory, operands))
             limits.require_total_digits(held)
         except InputError as error:
             raise expression.refusal(str(error), node) from None
         return result
 
+    def expanded(node: Node, operands: list[fmpq_mpoly]) -> Any:
+        if node.kind == "variable":
+            return ring.gen(indices[node.name])
+        return _apply(node, operands) if operands else ring.constant(to_fmpq(node.value))
+
     root.fold(forecast)
-    terms: Terms = root.fold(lambda node, operands: _apply(Terms, indices, node, operands))
-    return terms.to_polynomial(expression.variables), (*expression.notes, *folder.notes)
+    ring = fmpq_mpoly_ctx.get(("x", len(indices)))
+    polynomial = Polynomial.from_flint(root.fold(expanded), expression.variables)
+    return polynomial, (*expression.notes, *folder.notes)
 
 
 def _memory(forecast: Forecast) -> float:
     return forecast.digits + _OVERHEAD_DIGITS * forecast.terms
 
 
-def _apply(
-    algebra: type[Algebra], indices: dict[str, int], node: Node, operands: list[Algebra]
-) -> Algebra:
-    match node.kind:
-        case "number":
-            return algebra.constant(node.value)
-        case "variable":
-            return algebra.variable(indices[node.name])
-        case "sum":
-            return algebra.sum(operands)
-        case "power":
-            return operands[0] ** int(node.operands[1].value)
-    while len(operands) > 1:  # in pairs, which keeps a long product's factors balanced
-        pairs = zip(operands[::2], operands[1::2], strict=False)
-        operands = [a * b for a, b in pairs] + operands[len(operands) // 2 * 2 :]
+def _apply(node: Node, operands: list[Any]) -> Any:
+    """A power, a sum or a product. The last two go in pairs, which keeps their parts balanced."""
+    if node.kind == "power":
+        return operands[0] ** int(node.operands[1].value)
+    combine = operator.add if node.kind == "sum" else operator.mul
+    while len(operands) > 1:
+        operands = [*map(combine, operands[::2], operands[1::2]), *operands[len(operands) & ~1 :]]
     return operands[0]
 
 
@@ -106,12 +112,13 @@ class _ConstantFolder:
         return self._digits.add(base**exponent)
 
     def _rounded(self, node: Node) -> Q:
-        value = functions.as_function(node)(0)
-        if functions.context().isnan(value):
+        value = functions.as_function(node).ball_at({})
+        if not value.is_finite():
             raise InputError("this is not a finite real number")
         written = shortened(self._expression.text[node.start : node.end]) or node.name or "a root"
         self.notes.append(f"{written} was evaluated to {IRRATIONAL_DIGITS} digits")
-        return read_number(functions.context().nstr(value, IRRATIONAL_DIGITS))
+        with precision(BITS):
+            return read_number(value.mid().str(IRRATIONAL_DIGITS, radius=False))
 
 
 def _require_polynomial(node: Node) -> None:

@@ -1,8 +1,4 @@
-"""Fast exact arithmetic for expanding products and powers, and a forecast of what it will cost.
-
-`Terms` does the arithmetic. `Forecast` has the same operations on upper bounds alone, so an
-expression can be refused before any of it is expanded.
-"""
+"""A forecast of what an expansion will cost, so that it can be refused before any of it is done."""
 
 from __future__ import annotations
 
@@ -13,82 +9,10 @@ from dataclasses import dataclass, replace
 import gmpy2
 
 from rnnir.frontend import limits
-from rnnir.ir import Polynomial, Q
-from rnnir.ir.bases import convolve
+from rnnir.ir import Q
 
-EXPONENT_BITS = limits.MAX_DEGREE.bit_length()
 _WORK_PER_TERM = 250  # Python's own cost, against one operation on a machine word
 _WORK_PER_PACKED_BIT = 8
-
-
-@dataclass(frozen=True, slots=True)
-class Terms:
-    """Integer numerators over one denominator, so that only the final result needs gcds.
-
-    A monomial's key holds the exponent of variable i from bit i·EXPONENT_BITS, so keys add.
-    """
-
-    numerators: dict[int, int]
-    denominator: int
-
-    @staticmethod
-    def constant(value: Q) -> Terms:
-        return Terms({0: value.numerator}, value.denominator)
-
-    @staticmethod
-    def variable(index: int) -> Terms:
-        return Terms({1 << index * EXPONENT_BITS: gmpy2.mpz(1)}, 1)
-
-    @staticmethod
-    def sum(parts: Sequence[Terms]) -> Terms:
-        denominator = gmpy2.lcm(*(part.denominator for part in parts))
-        numerators: dict[int, int] = {}
-        for part in parts:
-            factor = denominator // part.denominator
-            for key, c in part.numerators.items():
-                numerators[key] = numerators.get(key, 0) + c * factor
-        return Terms(numerators, denominator)
-
-    def __mul__(self, other: Terms) -> Terms:
-        left, right = self.numerators, other.numerators
-        denominator = self.denominator * other.denominator
-        degree = max(left) + max(right)  # with several variables, far past the limit
-        if min(len(left), len(right)) > 2 and degree <= limits.MAX_DEGREE:
-            bits = [max(c.bit_length() for c in side.values()) for side in (left, right)]
-            if _packed_work(degree, sum(bits)) < _pairwise_work(len(left) * len(right), *bits):
-                return Terms(_packed_product(left, right), denominator)
-        numerators: dict[int, int] = {}
-        for left_key, a in left.items():
-            for right_key, b in right.items():
-                key = left_key + right_key
-                numerators[key] = numerators.get(key, 0) + a * b
-        return Terms(numerators, denominator)
-
-    def __pow__(self, exponent: int) -> Terms:
-        if len(self.numerators) == 1:
-            ((key, c),) = self.numerators.items()
-            return Terms({key * exponent: c**exponent}, self.denominator**exponent)
-        if exponent == 1:
-            return self
-        half = self ** (exponent // 2)
-        return half * half * self if exponent % 2 else half * half
-
-    def to_polynomial(self, variables: Sequence[str]) -> Polynomial:
-        shifts = sorted((name, index * EXPONENT_BITS) for index, name in enumerate(variables))
-        mask = (1 << EXPONENT_BITS) - 1
-        terms = {}
-        for key, c in self.numerators.items():
-            monomial = tuple((name, n) for name, shift in shifts if (n := key >> shift & mask))
-            terms[monomial] = Q(c, self.denominator)
-        return Polynomial(terms)
-
-
-def _packed_product(left: dict[int, int], right: dict[int, int]) -> dict[int, int]:
-    def dense(numerators: dict[int, int]) -> list[int]:
-        return [numerators.get(n, 0) for n in range(max(numerators) + 1)]
-
-    first = dense(left)
-    return dict(enumerate(convolve(first, first if right is left else dense(right))))
 
 
 def _packed_work(degree: int, bits: float) -> float:
@@ -102,7 +26,7 @@ def _pairwise_work(pairs: int, left_bits: float, right_bits: float) -> float:
 
 @dataclass(frozen=True, slots=True)
 class Forecast:
-    """Bounds on the result of the same operations on `Terms`. One past a limit cannot be made."""
+    """Bounds on a polynomial and on the work to reach it. One past a limit cannot be made."""
 
     variables: int  # as a set of bits
     degree: int
