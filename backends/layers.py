@@ -18,7 +18,8 @@ from rnnir.backends.arrays import Matrix, biases, entries, sparse_rows
 from rnnir.ir import Affine, Graph, InputError, Q
 from rnnir.ir.number_types import FLOAT64, NumberType
 from rnnir.ir.rational import ONE
-from rnnir.ir.signature import Signature, signature_of, stack_width
+from rnnir.ir.signature import Signature
+from rnnir.ir.stack import signature_of, stack_width
 from rnnir.support.array_types import Floats
 
 MAX_DENSE_WEIGHTS = 2**28

@@ -14,7 +14,7 @@ from operator import or_
 from rnnir.ir import Affine, Block, Graph, Interval, Neuron
 from rnnir.ir.activations import ACTIVATIONS
 from rnnir.ir.ranges import ORIGIN, affine_range, widened
-from rnnir.ir.signature import ROUNDING, signature_of
+from rnnir.ir.stack import ROUNDING, signature_of
 from rnnir.passes.base import Pass, Preserves
 from rnnir.support import progress
 

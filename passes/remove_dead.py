@@ -2,7 +2,7 @@
 
 from rnnir.ir import Graph
 from rnnir.ir.reachability import reachable
-from rnnir.ir.signature import ROUNDING
+from rnnir.ir.stack import ROUNDING
 from rnnir.passes.base import Pass, Preserves, keep_only
 
 

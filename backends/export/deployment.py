@@ -10,7 +10,7 @@ from rnnir.backends import layers
 from rnnir.backends.arrays import DenseWeights, SparseWeights, Weights, densify
 from rnnir.ir import Graph
 from rnnir.ir.number_types import NumberType
-from rnnir.ir.signature import signature_of
+from rnnir.ir.stack import signature_of
 from rnnir.support.array_types import Floats
 
 STACK_ORIGIN = ("method", "norm")

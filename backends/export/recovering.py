@@ -11,7 +11,8 @@ from rnnir.ir import Affine, Block, Graph, Input, InputError, Neuron, Q, Ref, in
 from rnnir.ir.errors import require_choice
 from rnnir.ir.number_types import number_type
 from rnnir.ir.rational import ONE
-from rnnir.ir.signature import CELLS, GATED_CELLS, ROUNDING, Signature
+from rnnir.ir.signature import CELLS, GATED_CELLS, Signature
+from rnnir.ir.stack import ROUNDING
 from rnnir.support.array_types import Floats
 
 _ROUNDING_BIAS = 2.0**35
@@ -27,7 +28,7 @@ def stack_of(arrays: Mapping[str, Floats], facts: Mapping[str, Any]) -> Graph:
         kind = facts["cell"], str(facts["activation"]), facts["length"], bool(facts["vector"])
         signature = Signature(*kind)
         origin = {key: str(facts[key]) for key in STACK_ORIGIN if key in facts}
-        graph = signature.stamp(_graph(arrays, signature), **origin)
+        graph = _graph(arrays, signature).with_attributes(**signature.as_text(), **origin)
     except KeyError as error:
         raise InputError(f"it lacks {error.args[0]}, which a deep narrow network needs") from None
     except InputError:

@@ -7,7 +7,7 @@ from rnnir.ir.activations import ACTIVATIONS, LINEAR
 from rnnir.ir.contract import Contract
 from rnnir.ir.errors import InputError, require_choice
 from rnnir.ir.graph import Assumed, Graph
-from rnnir.ir.signature import verify_stack
+from rnnir.ir.stack import verify_stack
 
 _WORD = r"[A-Za-z_][A-Za-z0-9_-]*"
 _PATH = re.compile(rf"{_WORD}(?:/{_WORD})*")

@@ -164,4 +164,4 @@ def copy(task: Task, mlps: Sequence[MLP], method: str) -> NarrowNetwork:
         graph = accumulation.build(task, mlps, _BY_NEURON[method])
     else:
         graph = switching.build(task, mlps)
-    return NarrowNetwork(task.stamp(graph, norm="sup", method=method))
+    return NarrowNetwork(graph.with_attributes(**task.as_text(), norm="sup", method=method))

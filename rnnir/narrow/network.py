@@ -19,7 +19,7 @@ from rnnir.ir import Graph, Input, InputError, PassRecord
 from rnnir.ir.activations import ACTIVATIONS
 from rnnir.ir.errors import listed, require_choice
 from rnnir.ir.number_types import FLOAT32, NumberType, number_type
-from rnnir.ir.signature import ROUNDING, stack_width, verify_stack
+from rnnir.ir.stack import ROUNDING, stack_width, verify_stack
 from rnnir.narrow.arguments import read_tokens
 from rnnir.network import BaseNetwork
 from rnnir.passes import Selection

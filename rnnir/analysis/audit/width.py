@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rnnir.analysis.audit.record import Audit, Bound
 from rnnir.analysis.describing import recorded
 from rnnir.ir import Graph, PassRecord
-from rnnir.ir.signature import signature_of, stack_width
+from rnnir.ir.stack import signature_of, stack_width
 from rnnir.support.text_tables import Sheet
 
 _GATED = {"lstm": "Corollary 16", "gru": "Corollary 17"}

@@ -16,7 +16,7 @@ from rnnir.constructions.narrow.machine import Machine, future, past
 from rnnir.constructions.narrow.task import require_depth
 from rnnir.ir import Affine, Graph, Q
 from rnnir.ir.rational import ONE
-from rnnir.ir.signature import ROUNDING
+from rnnir.ir.stack import ROUNDING
 from rnnir.support import progress
 from rnnir.support.array_types import Floats
 

@@ -196,7 +196,9 @@ def _look_up(
         if of_grid <= tolerance:
             resolution = max(error, 0 if bits else tolerance) / 4
             graph = lookup.build(grid, target, resolution, zero_outside)
-            net = NarrowNetwork(task.stamp(graph, norm=f"{power:g}", method="lookup"))
+            net = NarrowNetwork(
+                graph.with_attributes(**task.as_text(), norm=f"{power:g}", method="lookup")
+            )
             fresh = lp_error.draw(grid, target, power, SAMPLES, generator)
             fresh = replace(fresh, unseen=sample.unseen)  # the grid's samples looked for that
             error, ceiling = fresh.norm(_errors(net, target, fresh.unit))
