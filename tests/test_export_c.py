@@ -21,6 +21,7 @@ from hypothesis import given, settings
 from numpy.polynomial import Polynomial
 
 import rnnir
+from rnnir.cli import main
 from rnnir.ir import FileError
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -150,12 +151,6 @@ def test_a_header_that_would_hide_the_systems_is_refused(name, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_fast_math_is_a_compile_error(tmp_path):
-    compiled("line").export(tmp_path / "p.c")
-    with pytest.raises(AssertionError, match="-ffast-math would reorder"):
-        build("-ffast-math", "-fsyntax-only", tmp_path / "p.c")
-
-
 @pytest.mark.parametrize("dtype", TOLERANCES)
 @pytest.mark.parametrize("name", ["staged", "constant"])
 def test_the_header_counts_the_bytes(name, dtype, tmp_path):
@@ -202,3 +197,66 @@ def test_the_old_source_stays_when_the_header_cannot_be_written(tmp_path):
     with pytest.raises(FileError, match=r"p\.h"):
         compiled("line").export(tmp_path / "p.c")
     assert (tmp_path / "p.c").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    "header",
+    [b"int read_sensor(void);\n", b"/* Wraps code written by rnnir. */\n", b"\xff\xfe/\0*\0"],
+)
+def test_a_header_of_the_users_is_never_replaced(header, tmp_path):
+    (tmp_path / "sensor.h").write_bytes(header)
+    with pytest.raises(rnnir.InputError, match=r"sensor\.c would also replace .*sensor\.h"):
+        compiled("line").export(tmp_path / "sensor.c")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [header]
+
+
+def test_rnnirs_own_header_is_replaced_unless_it_was_edited(tmp_path, capsys):
+    source, header = tmp_path / "p.c", tmp_path / "p.h"
+    with pytest.raises(SystemExit, match="0"):
+        main(["export", "x^2", "-o", str(source)])
+    assert "p.c and " in (told := "".join(capsys.readouterr())) and "p.h" in told
+    text = header.read_bytes()
+    without_checksum = text[: text.rindex(b"/*")]
+    for old in (text, b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"), without_checksum):
+        header.write_bytes(old)
+        one_neuron().export(source)
+        assert "x in [-3, 3]" in header.read_text()
+    for edited in (text + b"int mine;\n", text.replace(b"#endif", b"int mine;\n#endif")):
+        header.write_bytes(edited)
+        with pytest.raises(rnnir.InputError, match="was edited"):
+            one_neuron().export(source)
+        assert header.read_bytes() == edited
+
+
+@pytest.mark.parametrize(
+    ("flags", "outcome"),
+    [
+        ("-fsingle-precision-constant", "right"),
+        ("-O3 -march=native -ffp-contract=fast", "right"),
+        ("-freciprocal-math -fno-signed-zeros -fno-trapping-math", "right"),
+        ("-mfpmath=387 -fexcess-precision=fast", "right"),
+        ("-mfpmath=387 -mpc32", "nan"),
+        ("-ffast-math", "refused"),
+        ("-Ofast -fno-finite-math-only", "refused"),
+        ("-funsafe-math-optimizations", "refused"),
+        ("-ffinite-math-only", "refused"),
+    ],
+)
+def test_no_compiler_flag_gives_a_wrong_number(flags, outcome, tmp_path):
+    (tmp_path / "empty.c").write_text("int main(void) { return 0; }")
+    command = ["cc", "-O2", *flags.split(), "-o", "main"]
+    if subprocess.run([*command, "empty.c"], cwd=tmp_path, capture_output=True).returncode:
+        pytest.skip("this compiler lacks the flag")
+    compiled("fold").export(tmp_path / "p.c")
+    (tmp_path / "main.c").write_text("""
+        #include <stdio.h>
+        #include "p.h"
+        int main(void) { return printf("%a", p_eval(0.75)) < 0; }
+    """)
+    result = subprocess.run([*command, "main.c", "p.c"], cwd=tmp_path, capture_output=True)
+    if outcome == "refused":
+        assert result.returncode and b"checks for NaN" in result.stderr
+    else:
+        y = float.fromhex(subprocess.check_output([tmp_path / "main"], text=True))
+        wanted = 0.75**5 - 0.25 if outcome == "right" else np.nan
+        np.testing.assert_allclose(y, wanted, rtol=0, atol=1e-14)

@@ -130,3 +130,68 @@ def test_weights_past_the_formats_limit_are_refused_before_they_are_dense(tmp_pa
     )
     with pytest.raises(rnnir.InputError, match=r"limit of 2 GiB: export to C"):
         net.export(tmp_path / "p.onnx")
+
+
+def rounded(array, bits):
+    mantissas, exponents = np.frexp(array)
+    return np.ldexp(np.round(mantissas * 2**bits), exponents - bits).astype(array.dtype)
+
+
+def short_runtime(path, bits, scope):
+    """A runtime that keeps this many bits of the products' operands, or of every float there is."""
+    reference = pytest.importorskip("onnx.reference")
+
+    class Gemm(pytest.importorskip("onnx.reference.op_run").OpRun):
+        def _run(self, a, b, c=0, **_):
+            a = a if scope == "weights" else rounded(a, bits)
+            sums = a @ rounded(b, bits).T + c
+            return (rounded(sums, bits) if scope == "all" else sums,)
+
+    model = onnx.load(path)
+    for constant in model.graph.initializer if scope == "all" else ():
+        if (array := onnx.numpy_helper.to_array(constant)).dtype.kind == "f":
+            constant.CopyFrom(onnx.numpy_helper.from_array(rounded(array, bits), constant.name))
+    return reference.ReferenceEvaluator(model, new_ops=[Gemm])
+
+
+@pytest.mark.parametrize("form", ["loop", "step"])
+@pytest.mark.parametrize(
+    ("dtype", "bits", "scope"),
+    [
+        ("float32", 8, "all"),  # bfloat16
+        ("float32", 11, "all"),  # float16
+        ("float32", 11, "operands"),  # TF32
+        ("float32", 11, "weights"),  # weights stored as float16
+        ("float64", 24, "all"),
+    ],
+)
+def test_a_runtime_that_rounds_to_a_shorter_type_gives_nan(dtype, bits, scope, form, tmp_path):
+    nets = [compiled(name, dtype) for name in ("staged", "fold", "subdivision")]
+    if scope != "weights":  # these have no weight that could be rounded
+        nets += [compiled("line"), rnnir.compile("x^2")]
+    for net in [*nets, *[rnnir.compile("0.1")] * (scope == "all")]:
+        net.export(tmp_path / "p.onnx", dtype, form=form)
+        x, h = np.full((1, 1), 0.3, dtype), np.zeros((1, max(1, net.hidden_size)), dtype)
+        given = {"x": x, "h": h} if form == "step" else {"x": x, "steps": np.array(2)}
+        for result in short_runtime(tmp_path / "p.onnx", bits, scope).run(None, given):
+            assert np.isnan(result).all()
+        y, *_ = short_runtime(tmp_path / "p.onnx", np.finfo(dtype).nmant + 1, scope).run(
+            None, given
+        )
+        assert np.isfinite(y).all()
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+def test_a_true_runtime_never_gives_nan_whatever_the_scales(dtype, tmp_path):
+    info, generator = np.finfo(dtype), np.random.default_rng(0)
+    shapes = {"A_h": (90, 90), "A_x": (90, 2), "b_h": (90,), "A_o": (3, 90), "b_o": (3,)}
+    for low, high in [(0, 1), (-40, 40), (info.minexp - 9, info.minexp), (info.maxexp - 2,) * 2]:
+        arrays = {
+            name: np.ldexp(generator.uniform(-1, 1, n), generator.integers(low, high + 1, n))
+            for name, n in shapes.items()
+        }
+        arrays = {name: array.astype(dtype) for name, array in arrays.items()}
+        arrays["b_h"], arrays["A_x"][0], arrays["A_o"][:, 0] = -abs(arrays["b_h"]), 1, 1
+        model = session(rnnir.from_weights(**arrays), tmp_path, form="step")
+        y, _ = model.run(None, {"x": np.zeros((1, 2), dtype), "h": np.zeros((1, 90), dtype)})
+        np.testing.assert_array_equal(y[0], arrays["b_o"])

@@ -112,7 +112,7 @@ def c_arrays(path):
 
     def table(name, number):
         body = re.search(rf"p_{name}\[\] = \{{(.*?)\}}", path.read_text(), re.DOTALL)[1]
-        return [number(entry) for entry in body.split(",")]
+        return [number(entry.strip().removesuffix("L")) for entry in body.split(",")]
 
     rows = table("weight", float.fromhex), table("column", int), table("start", int)
     A, b = csr_array(rows).toarray(), table("bias", float.fromhex)

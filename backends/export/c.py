@@ -10,18 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import block_array
 
-from rnnir.backends.export.deployment import LayerDeployment
-from rnnir.ir import InputError
+from rnnir.backends.export.c_files import comment, identifier, write_pair
+from rnnir.backends.export.deployment import LayerDeployment, ends_of
 from rnnir.ir.number_types import number_type
-from rnnir.support.files import replacing, write_bytes
-
-_SYSTEM_HEADERS = """
-    assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal stdalign
-    stdarg stdatomic stdbit stdbool stdckdint stddef stdint stdio stdlib stdnoreturn string tgmath
-    threads time uchar wchar wctype
-    alloca endian features features-time64 stdc-predef stdint-gcc strings syslimits unistd
-"""
-"""C's standard headers, then those that they include with gcc and glibc."""
 
 _HEADER = Template("""\
 $comment
@@ -71,8 +62,10 @@ $header
 #if FLT_RADIX != 2 || ${limits}_MANT_DIG < $precision
 #error "this network needs a $real of $bits bits: export it in a number type that this compiler has"
 #endif
-#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(_M_FP_FAST)
 #error "-ffast-math would reorder the sums of this network and drop its checks for NaN"
+#elif defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#error "-ffinite-math-only would drop this network's checks for NaN"
 #endif
 
 /* Define this to place the tables elsewhere: as __flash, say, to keep them out of an AVR's RAM. */
@@ -85,7 +78,7 @@ $header
 #endif
 
 /* The matrix [A_h A_x; A_o 0] in compressed sparse rows, and the biases [b_h; b_o].
- * Hexadecimal constants are exact. */
+ * Hexadecimal constants are exact, and their suffix keeps any flag from shortening them. */
 $tables
 
 static $real ${p}_row($index row, const $real *values)
@@ -95,6 +88,13 @@ static $real ${p}_row($index row, const $real *values)
         sum += ${p}_weight[k] * values[${p}_column[k]];
     }
     return sum + ${p}_bias[row];
+}
+
+/* Zero, or NaN if the processor is set to round to fewer bits than a $real has. */
+static $real ${p}_nan_if_rounded(void)
+{
+    volatile $real one = 1;
+    return one + ${limits}_EPSILON > one ? 0 : ($real)NAN;
 }
 
 void ${p}_init(${p}_state *state)
@@ -117,7 +117,7 @@ void ${p}_step(${p}_state *state, const $real *x, $real *y)
         state->h[i] = sum < 0 ? 0 : sum;
     }
     for ($index i = 0; i != ${P}_OUTPUTS; i++) {
-        y[i] = ${p}_row(($index)(${P}_NEURONS + i), state->h);
+        y[i] = ${p}_row(($index)(${P}_NEURONS + i), state->h) + ${p}_nan_if_rounded();
     }
 }
 
@@ -156,11 +156,6 @@ def write(net: LayerDeployment, path: Path) -> None:
 
     The source repeats the header, since not every file name can be written in an #include.
     """
-    if path.stem.lower() in _SYSTEM_HEADERS.split():
-        raise InputError(
-            f"the header of {path.name} would hide the system's <{path.stem.lower()}.h>: "
-            "choose another name"
-        )
     prefix, weights = identifier(path.stem), net.weights
     (neurons, inputs), outputs = weights.A_x.shape, len(weights.b_o)
     matrix = block_array([[weights.A_h, weights.A_x], [weights.A_o, None]], format="csr")
@@ -171,7 +166,7 @@ def write(net: LayerDeployment, path: Path) -> None:
         "column": matrix.indices.astype(index),
         "weight": matrix.data,
         "bias": np.concatenate([weights.b_h, weights.b_o]),
-        **dict(zip(("lower", "upper"), net.ends, strict=True)),
+        **dict(zip(("lower", "upper"), ends_of(net), strict=True)),
     }
     fields = {
         "p": prefix,
@@ -187,7 +182,7 @@ def write(net: LayerDeployment, path: Path) -> None:
     has_eval = inputs == outputs == 1 and net.steps is not None
     header = _HEADER.substitute(
         fields,
-        comment=_comment(f"A ReLU recurrent network, written by rnnir.\n\n{net.summary}"),
+        comment=comment(f"A ReLU recurrent network, written by rnnir.\n\n{net.summary}"),
         macros="\n".join(macros),
         eval=_EVAL_DECLARATION.substitute(fields) if has_eval else "",
     )
@@ -200,15 +195,7 @@ def write(net: LayerDeployment, path: Path) -> None:
         tables="\n".join(_table(name, values, fields) for name, values in tables.items()),
         eval=_EVAL_DEFINITION.substitute(fields) if has_eval else "",
     )
-    with replacing(path) as scratch:  # the old source stays if the header cannot be written
-        scratch.write_bytes(source.encode())
-        write_bytes(path.with_suffix(".h"), header.encode())
-
-
-def identifier(name: str) -> str:
-    """The ASCII letters and digits of `name`, joined by underscores, starting with a letter."""
-    joined = "_".join(re.findall(r"[A-Za-z0-9]+", name))
-    return joined if joined[:1].isalpha() else f"net_{joined}".rstrip("_")
+    write_pair(path, source, header)
 
 
 def _table(name: str, values: NDArray[Any], fields: dict[str, str]) -> str:
@@ -222,11 +209,3 @@ def _table(name: str, values: NDArray[Any], fields: dict[str, str]) -> str:
 def _literal(value: np.floating) -> str:
     shortest = re.sub(r"\.?0*p", "p", float(value).hex())
     return shortest + number_type(value.dtype).c_suffix
-
-
-def _comment(text: str) -> str:
-    """Any text as one ASCII comment, which nothing in it can close, nest or turn to a trigraph."""
-    printable = re.sub(r"[^ -~\n]", lambda match: ascii(match[0])[1:-1], text)
-    inert = re.sub(r"(?<=[*/?])(?=[*/?])", " ", printable)
-    lines = [part for line in inert.split("\n") for part in textwrap.wrap(line, 97) or [""]]
-    return "\n".join(["/*", *(f" * {line}".rstrip() for line in lines), " */"])

@@ -33,13 +33,6 @@ class LayerDeployment:
     def summary(self) -> str:
         return "\n".join([self.title, *self.equations, *self.caveats])
 
-    @property
-    def ends(self) -> Floats:
-        """The inputs' lower ends, then their upper ends. Outside them, an evaluation gives NaN."""
-        largest = float(self.number.largest)
-        ends = [d.floats if d else (-np.inf, np.inf) for d in self.graph.domain]
-        return np.clip(ends, -largest, largest).astype(self.number.name).T
-
     def arrays(self) -> dict[str, Floats]:
         return densify(self.weights).to_dict()
 
@@ -76,6 +69,13 @@ class StackDeployment:
 
 
 Deployment = LayerDeployment | StackDeployment
+
+
+def ends_of(net: Deployment) -> Floats:
+    """The inputs' lower ends, then their upper ends. Outside them, an evaluation gives NaN."""
+    largest = float(net.number.largest)
+    ends = [d.floats if d else (-np.inf, np.inf) for d in net.graph.domain]
+    return np.clip(ends, -largest, largest).astype(net.number.name).T
 
 
 def with_a_neuron(sparse: SparseWeights) -> DenseWeights:

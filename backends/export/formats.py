@@ -1,6 +1,7 @@
 """The table of export formats. Each is a module with `write(deployment, path)`."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rnnir.ir import InputError
@@ -15,25 +16,33 @@ if TYPE_CHECKING:  # the help text reads this table, and loads no numerical libr
 class Format(NamedTuple):
     """Its module, the optional package that it needs, and whether it takes deep stacks too.
 
-    `forms` are what its `write` takes as a third argument.
+    `forms` are what its `write` takes as a third argument. `beside` is the suffix of a second file
+    that it writes beside the one named.
     """
 
     module: str
     package: str = "rnnir"
     stacks: bool = False
     forms: tuple[str, ...] = ()
+    beside: str | None = None
 
 
 FORMATS = {
     ".npz": Format("npz", stacks=True),
     ".safetensors": Format("safetensors", "safetensors", stacks=True),
     ".onnx": Format("onnx", "onnx", forms=("loop", "step")),
-    ".c": Format("c"),
+    ".c": Format("c", beside=".h"),
     ".json": Format("json"),
     ".tex": Format("tex", forms=("matrices", "equations")),
 }
 
 FORMS = "; ".join(f"{listed(row.forms)} for {key}" for key, row in FORMATS.items() if row.forms)
+
+
+def files_of(path: Path) -> list[Path]:
+    """Every file that an export to this path writes."""
+    beside = FORMATS[path.suffix.lower()].beside
+    return [path, path.with_suffix(beside)] if beside else [path]
 
 
 def export(deployment: "Deployment", path: PathLike, form: str | None = None) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from rnnir.backends.export.deployment import Deployment, LayerDeployment, with_a_neuron
+from rnnir.backends.export.deployment import Deployment, LayerDeployment, ends_of, with_a_neuron
 from rnnir.backends.layers import PackedStack, pack
 from rnnir.ir import InputError
 from rnnir.ir.activations import ACTIVATIONS
@@ -40,7 +40,7 @@ class RecurrentModule(nn.Module):  # type: ignore[misc]
 
     def __init__(self, net: LayerDeployment) -> None:
         super().__init__()
-        weights, (lower, upper) = with_a_neuron(net.weights), net.ends
+        weights, (lower, upper) = with_a_neuron(net.weights), ends_of(net)
         layer = weights.A_x[None], weights.A_h[None], weights.b_h[None]
         self.rnn = _cell(_CELLS["rnn", "relu"], *layer)
         self.readout = _linear(weights.A_o, weights.b_o)

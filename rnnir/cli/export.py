@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from rnnir.backends.export.formats import FORMATS, FORMS
+from rnnir.backends.export.formats import FORMATS, FORMS, files_of
 from rnnir.cli import terminal
 from rnnir.cli.flags import Net, option, output_option
 from rnnir.cli.options import CompileOptions, is_saved, with_compile_options
@@ -23,4 +23,4 @@ def export(
         replace(options, dtype=None).network(source).export(output, options.dtype, form=form)
     else:
         options.network(source).export(output, form=form)
-    terminal.tell(f"wrote {output}")
+    terminal.tell(f"wrote {listed(map(str, files_of(output)), 'and')}")

@@ -45,7 +45,7 @@ class NumberType(NamedTuple):
         return self.name
 
 
-FLOAT64 = NumberType("float64", bits=64, precision=53, c_name="double", c_suffix="")
+FLOAT64 = NumberType("float64", bits=64, precision=53, c_name="double", c_suffix="L")
 FLOAT32 = NumberType("float32", bits=32, precision=24, c_name="float", c_suffix="f")
 NUMBER_TYPES = {number.name: number for number in (FLOAT64, FLOAT32)}
 
