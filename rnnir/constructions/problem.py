@@ -6,8 +6,10 @@ from typing import cast
 
 from rnnir.ir import Affine, Input, Interval, Polynomial, Q, Target, input_name
 from rnnir.ir.bases import substitute_affine, to_chebyshev
+from rnnir.ir.formula import Formula
 from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import total
+from rnnir.ir.targets.quotient import Quotient
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Problem:
     number: NumberType
     """The number type to tune for."""
     rescale: bool = True
+    formulas: tuple[Formula | None, ...] = ()
+    """Each function as it was typed, where that is known and says more than its expansion."""
 
     @property
     def inputs(self) -> list[Input]:
@@ -30,6 +34,10 @@ class Problem:
         return [input_name(index) for index in range(len(self.box))]
 
     @property
+    def sides(self) -> dict[str, Interval]:
+        return dict(zip(self.names, self.box, strict=True))
+
+    @property
     def degree(self) -> int:
         return max(function.degree for function in self.functions)
 
@@ -38,9 +46,13 @@ class Problem:
         return any(function.breakpoints for function in self.functions)
 
     @property
+    def has_quotient(self) -> bool:
+        return any(isinstance(function, Quotient) for function in self.functions)
+
+    @property
     def targets(self) -> tuple[Polynomial, ...]:
-        """The functions, for a strategy that takes no pieces."""
-        assert not self.has_pieces
+        """The functions, for a strategy that takes neither pieces nor quotients."""
+        assert not self.has_pieces and not self.has_quotient
         return cast(tuple[Polynomial, ...], self.functions)
 
 

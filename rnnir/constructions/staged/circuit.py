@@ -1,7 +1,8 @@
 """Circuits of squarings: what the planner makes and the scheduler turns into neurons.
 
 A *form* is an affine expression in the variables u ∈ [-1, 1], which have the inputs' names, and in
-earlier squarings. Every squared form stays within [-1, 1].
+earlier squarings. Every squared form stays within [-1, 1]. A squaring may also divide: it is then
+z²/d, for forms with |z| ≤ d ≤ 1.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from propcache.api import cached_property
 
 from rnnir.ir import Affine, Interval, Q, Ref
 from rnnir.ir.ranges import affine_range
-from rnnir.ir.rational import ONE, UNIT, ZERO
+from rnnir.ir.rational import ONE, UNIT, ZERO, power_of_two_above
 
 _SQUARE_RANGE = Interval(ZERO, ONE)
 
@@ -20,7 +21,12 @@ _SQUARE_RANGE = Interval(ZERO, ONE)
 class Squaring:
     argument: Affine
     stage: int
-    """One more than the highest stage that the argument reads."""
+    """One more than the highest stage that its forms read."""
+    divisor: Affine | None = None
+
+    @property
+    def forms(self) -> tuple[Affine, ...]:
+        return (self.argument,) if self.divisor is None else (self.argument, self.divisor)
 
 
 @dataclass(frozen=True)
@@ -34,18 +40,28 @@ class Plan:
     def stages(self) -> int:
         return max((squaring.stage for squaring in self.squarings.values()), default=0)
 
+    @cached_property
+    def divisors(self) -> set[tuple[int, Affine]]:
+        """Each with the stage that divides by it."""
+        return {(s.stage, s.divisor) for s in self.squarings.values() if s.divisor is not None}
+
     def stage_of(self, ref: Ref) -> int:
         """The stage of a squaring, or 0 for a variable."""
         return 0 if ref.is_input else self.squarings[ref.name].stage
 
     @property
     def variables(self) -> list[str]:
-        forms = [*(squaring.argument for squaring in self.squarings.values()), *self.outputs]
+        forms = [*(form for s in self.squarings.values() for form in s.forms), *self.outputs]
         return sorted({ref.name for form in forms for ref in form.terms if ref.is_input})
 
 
 def form_range(form: Affine) -> Interval:
     return affine_range(form, lambda ref: UNIT if ref.is_input else _SQUARE_RANGE)
+
+
+def shortened_up(value: Q) -> Q:
+    """The least binary fraction of five bits that is at least `value`."""
+    return value + -value % (power_of_two_above(abs(value)) / 32)
 
 
 class OverBudgetError(Exception):
@@ -59,6 +75,7 @@ class Circuit:
         self._budget = budget
         self._squarings: dict[str, Squaring] = {}
         self._squares: dict[Affine, Affine] = {}
+        self._divided: dict[tuple[Affine, Affine], Affine] = {}
         self._chebyshev: dict[Affine, dict[int, Affine]] = {}
 
     def square(self, z: Affine) -> Affine:
@@ -67,13 +84,33 @@ class Circuit:
         if z.terms[min(z.terms)] < 0:
             z = -z
         if z not in self._squares:
-            if len(self._squarings) == self._budget:
-                raise OverBudgetError
-            name = f"square{len(self._squarings) + 1}"
-            read = (self._squarings[ref.name].stage for ref in z.terms if not ref.is_input)
-            self._squarings[name] = Squaring(z, stage=1 + max(read, default=0))
-            self._squares[z] = Affine.read(name, 0)
+            self._squares[z] = self._add(Squaring(z, self._stage_after(z)))
         return self._squares[z]
+
+    def has_square(self, z: Affine) -> bool:
+        return z in self._squares or -z in self._squares
+
+    def quotient(self, p: Affine, q: Affine, span: Interval, height: Q) -> Affine:
+        """p/q, where q stays in `span`, which leaves out 0, and |p/q| ≤ `height`.
+
+        With d = |q|/D, for a power of two D ≥ |q|, and c ≤ d, a constant p takes c²/d. Otherwise
+        v = ±p/(height·D) has |v| ≤ d, and c·v/d = ((v + c)/2)²/d - ((v - c)/2)²/d.
+        """
+        D = power_of_two_above(span.magnitude) * (1 if span.lo > 0 else -1)
+        d, c = q / D, -shortened_up(-(span * (1 / D)).lo)
+        if not p.terms:
+            return p.bias / (D * c**2) * self._square_over(Affine.of(c), d)
+        Y = shortened_up(height)
+        v = p / (Y * D)
+        return Y / c * (self._square_over((v + c) / 2, d) - self._square_over((v - c) / 2, d))
+
+    def include(self, plan: Plan) -> list[Affine]:
+        """Add a plan's squarings, and return its outputs."""
+        squares: dict[str, Affine] = {}
+        for name, squaring in plan.squarings.items():
+            z, *d = (form.substitute(squares) for form in squaring.forms)
+            squares[name] = self._square_over(z, *d) if d else self.square(z)
+        return [output.substitute(squares) for output in plan.outputs]
 
     def product(self, q: Affine, B: Q, g: Affine) -> Affine:
         """q·g, for |q| ≤ B and |g| ≤ 1, from two squarings."""
@@ -108,6 +145,23 @@ class Circuit:
         needed = {ref.name for output in outputs for ref in output.terms}
         for name, squaring in reversed(self._squarings.items()):
             if name in needed:
-                needed.update(ref.name for ref in squaring.argument.terms)
+                needed.update(ref.name for form in squaring.forms for ref in form.terms)
         kept = {name: squaring for name, squaring in self._squarings.items() if name in needed}
         return Plan(kept, tuple(outputs))
+
+    def _square_over(self, z: Affine, d: Affine) -> Affine:
+        if (z, d) not in self._divided:
+            stage = max(self._stage_after(z), self._stage_after(d))
+            self._divided[z, d] = self._add(Squaring(z, stage, d))
+        return self._divided[z, d]
+
+    def _stage_after(self, form: Affine) -> int:
+        read = (self._squarings[ref.name].stage for ref in form.terms if not ref.is_input)
+        return 1 + max(read, default=0)
+
+    def _add(self, squaring: Squaring) -> Affine:
+        if len(self._squarings) == self._budget:
+            raise OverBudgetError
+        name = f"square{len(self._squarings) + 1}"
+        self._squarings[name] = squaring
+        return Affine.read(name, 0)

@@ -24,7 +24,7 @@ Chooser = Callable[[Iterable[Plan]], Plan]
 Coefficients = Sequence[Sequence[Q]]
 """One Chebyshev series for each output."""
 
-_ALLOWED_LOSS = 2
+ALLOWED_LOSS = 2
 """A plan counts as accurate with up to this many times the noise of the best Chebyshev plan."""
 _SEARCH_ALL_UP_TO = 64
 """Past this degree, the plans that cannot win are not built."""
@@ -33,7 +33,7 @@ _SEARCH_ALL_UP_TO = 64
 def best_plan(
     targets: Sequence[Series],
     size: Callable[[Plan], int],
-    ceiling_for: Callable[[list[Polynomial]], int],
+    ceiling_for: Callable[[list[Polynomial]], float],
     epsilon: Q,
 ) -> Plan:
     """The accurate plan of least size, and among those the one with the least noise.
@@ -72,7 +72,7 @@ def best_plan(
         return max((own / usual for own, usual in pairs if usual), default=Q(0))
 
     rivals = [(loss(plan), plan) for plan in others if size(plan) < size(trusted)]
-    best = smallest([trusted, *(plan for lost, plan in rivals if lost <= _ALLOWED_LOSS)])
+    best = smallest([trusted, *(plan for lost, plan in rivals if lost <= ALLOWED_LOSS)])
     if len(targets[0].box) > 1:
         return best
     if size(best) > (ceiling := ceiling_for([series.monomials.polynomial for series in targets])):
@@ -106,7 +106,7 @@ def _is_sparse_and_accurate(
         return True
     plain = _nested(targets, names, Circuit.series)
     pairs = zip(noise(monomial, degree), noise(plain, degree), strict=True)
-    return all(own <= _ALLOWED_LOSS * usual for own, usual in pairs)
+    return all(own <= ALLOWED_LOSS * usual for own, usual in pairs)
 
 
 def _cancels(series: Series) -> bool:
@@ -114,7 +114,7 @@ def _cancels(series: Series) -> bool:
     if series.sparse and not series.sparse.cancels:
         return False  # known without the expansion
     monomials = series.sparse or series.monomials
-    return magnitude_sum(monomials.polynomial.terms.values()) > _ALLOWED_LOSS * series.norm
+    return magnitude_sum(monomials.polynomial.terms.values()) > ALLOWED_LOSS * series.norm
 
 
 def _recipes(degree: int) -> Iterator[Recipe]:

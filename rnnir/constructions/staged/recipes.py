@@ -9,7 +9,7 @@ from functools import reduce
 from scipy.fft import dct
 
 from rnnir.constructions.series import Monomials, Series
-from rnnir.constructions.staged.circuit import Circuit
+from rnnir.constructions.staged.circuit import Circuit, shortened_up
 from rnnir.ir import Affine, Q
 from rnnir.ir.algebra import from_poly, to_poly
 from rnnir.ir.bases import from_chebyshev, trimmed
@@ -137,8 +137,7 @@ def series_bound(series: Sequence[Q]) -> Q:
     values = dct(
         [float(c / bound) / (2 if n else 1) for n, c in enumerate(series)], 3, 8 * len(series)
     )
-    bound *= min(ONE, Q(float(abs(values).max())) * Q(33, 32))
-    return bound + -bound % (power_of_two_above(bound) / 32)
+    return shortened_up(bound * min(ONE, Q(float(abs(values).max())) * Q(33, 32)))
 
 
 def _split(series: Sequence[Q], k: int) -> list[list[Q]]:

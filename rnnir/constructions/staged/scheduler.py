@@ -2,10 +2,13 @@
 
 For |z| ≤ 1, put w₀ = z and w_(s+1) = |w_s|/2 - 4^-(s+1). Then z² = Σ|w_s| - 1/3. A squaring keeps
 only w, as `pos` and `neg`; whoever reads it adds the terms up as they go by. An epoch runs the
-stages in turn for T steps each, and the next epoch doubles T. docs/constructions.md has the proof.
+stages in turn for T steps each, and the next epoch doubles T.
+
+To divide by d, the thresholds `tau` are d·4^-(s+1) instead, and z²/d = Σ(|w_s| - tau). So a divisor
+costs its own `tau`, and an accumulator. docs/constructions.md has the proofs.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -22,16 +25,19 @@ _GATE_MARGIN = Q(1, 128)
 """The gates hold while no argument errs by more."""
 _TERM_SUM = Q(11, 8)
 """Within that margin, Σ|w_s| stays below this."""
+_THRESHOLD_SUM = Q(3, 8)
+"""And a divisor's thresholds add up to less than this."""
 
 Streams = Mapping[str, Affine]
-"""For each variable its pulse u + 1, and for each squaring its terms |w_s|."""
+"""For each variable its pulse u + 1, and for each squaring the terms that add up to it."""
 
 
 def size(plan: Plan) -> int:
     """The number of neurons that `schedule` builds."""
-    squarings = sum(2 if squaring.stage == 1 else 3 for squaring in plan.squarings.values())
+    squarings = sum(2 + _is_stored(s.argument, s.stage) for s in plan.squarings.values())
+    divisors = sum(1 + _is_stored(d, stage) for stage, d in plan.divisors)
     outputs = sum(3 for output in plan.outputs if output.terms)
-    return squarings + 2 * _period(plan) + 5 + 2 * len(plan.variables) + outputs
+    return squarings + divisors + 2 * _period(plan) + 5 + 2 * len(plan.variables) + outputs
 
 
 def schedule(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> Graph:
@@ -41,10 +47,17 @@ def schedule(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> Graph:
     streams = {name: _add_input(builder, clock, problem, name) for name in plan.variables}
 
     numbers: Counter[int] = Counter()
+    thresholds: dict[tuple[int, Affine], Affine] = {}
     for name, squaring in sorted(plan.squarings.items(), key=lambda entry: entry[1].stage):
-        numbers[squaring.stage] += 1
-        block = f"stage{squaring.stage}/square{numbers[squaring.stage]}"
-        streams[name] = _add_squaring(builder, block, clock, plan, squaring, streams)
+        stage, d = squaring.stage, squaring.divisor
+        numbers[stage] += 1
+        if d is not None and (stage, d) not in thresholds:
+            block = f"stage{stage}/divisor{numbers[stage]}"
+            thresholds[stage, d] = _add_divisor(builder, block, clock, plan, d, stage, streams)
+        tau = clock.tau if d is None else thresholds[stage, d]
+        block = f"stage{stage}/square{numbers[stage]}"
+        terms = _add_squaring(builder, block, clock, plan, squaring, streams, tau)
+        streams[name] = terms if d is None else terms - tau
     outputs = [
         _add_output(builder, f"output/y{number}", clock, plan, y, streams)
         for number, y in enumerate(plan.outputs)
@@ -78,10 +91,16 @@ class _Accumulator:
     def of(form: Affine, plan: Plan) -> "_Accumulator":
         rises, falls = ([ZERO] * (plan.stages + 1) for _ in range(2))  # the most, in each stage
         surplus = -form.bias  # all that arrives, less the form's value
+        thresholds: dict[tuple[int, Affine], Q] = defaultdict(Q)  # the weight on each divisor's
         for ref, weight in form.terms.items():
             swing, excess = (Q(2), ONE) if ref.is_input else (_TERM_SUM, Q(1, 3))
             (rises if weight > 0 else falls)[plan.stage_of(ref)] += swing * abs(weight)
-            surplus += excess * weight
+            if ref.is_input or (d := plan.squarings[ref.name].divisor) is None:
+                surplus += excess * weight
+            else:
+                thresholds[plan.stage_of(ref), d] -= weight
+        for (stage, _), weight in thresholds.items():
+            (rises if weight > 0 else falls)[stage] += _THRESHOLD_SUM * abs(weight)
         least_final = surplus - 1 - _GATE_MARGIN
         base = max(  # the neuron is the base and what has come, or the end less what is to come
             min(total(falls[: stage + 1]), total(rises[stage:]) - least_final)
@@ -129,23 +148,52 @@ def _add_input(builder: Builder, clock: _Clock, problem: Problem, name: str) -> 
 
 
 def _add_squaring(
-    builder: Builder, name: str, clock: _Clock, plan: Plan, squaring: Squaring, streams: Streams
+    builder: Builder,
+    name: str,
+    clock: _Clock,
+    plan: Plan,
+    squaring: Squaring,
+    streams: Streams,
+    tau: Affine,
 ) -> Affine:
-    """Returns the stream |w_s|. Stage 1 reads only the pulsed inputs, and needs no accumulator."""
+    """Returns the stream |w_s|."""
     z, stage = squaring.argument, squaring.stage
     if total(w for ref, w in z.terms.items() if plan.stage_of(ref) == stage - 1) > 0:
         z = -z  # the same square, but an accumulator that ends by falling can lie lower
-    sums, begin = _Accumulator.of(z, plan), clock.end[stage - 1]
-    inflow = (z - z.bias).substitute(streams)
-    pos, neg, *stored = builder.block(name, "square", "pos neg" if stage == 1 else "pos neg acc")
+    pos, neg, *stored = builder.block(name, "square", "pos neg" + " acc" * _is_stored(z, stage))
+    arrival, gate = _deliver(z, stage, stored, clock, plan, streams)
+
+    w = arrival + (pos + neg) / 2 - tau
+    pos.update(w - gate * clock.off[stage])
+    neg.update(-w - 2 * clock.off[stage])
+    return pos + neg
+
+
+def _add_divisor(
+    builder: Builder, name: str, clock: _Clock, plan: Plan, d: Affine, stage: int, streams: Streams
+) -> Affine:
+    """Returns the thresholds d·4^-(s+1), which are 0 outside this stage."""
+    tau, *stored = builder.block(name, "square", "tau" + " acc" * _is_stored(d, stage))
+    arrival, gate = _deliver(d, stage, stored, clock, plan, streams)
+    tau.update((tau + arrival - gate * clock.off[stage]) / 4)
+    return tau
+
+
+def _is_stored(form: Affine, stage: int) -> bool:
+    """Stage 1 reads only the pulsed inputs, and needs no accumulator. Nor does a constant."""
+    return stage > 1 and bool(form.terms)
+
+
+def _deliver(
+    form: Affine, stage: int, stored: Sequence[Unit], clock: _Clock, plan: Plan, streams: Streams
+) -> tuple[Affine, Q]:
+    """What pulses the form's value as the stage begins, and a gate that outweighs it until then."""
+    sums, begin = _Accumulator.of(form, plan), clock.end[stage - 1]
+    inflow = (form - form.bias).substitute(streams)
     if stored:
         sums.collect(stored[0], inflow, clock.end[0], begin)
     collected = stored[0] if stored else inflow + sums.base * begin
-
-    w = collected - sums.offset * begin + (pos + neg) / 2 - clock.tau
-    pos.update(w - sums.gate * clock.off[stage])
-    neg.update(-w - 2 * clock.off[stage])
-    return pos + neg
+    return collected - sums.offset * begin, sums.gate
 
 
 def _add_output(
@@ -172,7 +220,8 @@ def _promises(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> tuple[int, l
         return total(coarsened(abs(w)) * errors[name] for name, w in read)
 
     for name, squaring in plan.squarings.items():
-        errors[name] = coarsened(_OWN_ERROR + 2 * error(squaring.argument))
+        of_divisor = ZERO if squaring.divisor is None else error(squaring.divisor)
+        errors[name] = coarsened(_OWN_ERROR + 2 * error(squaring.argument) + of_divisor)
     spans = [form_range(y) | Interval.point(_before_first_answer(y, plan)) for y in plan.outputs]
     demands = [max(errors.values()) / _GATE_MARGIN]
     demands += (
@@ -184,7 +233,7 @@ def _promises(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> tuple[int, l
 
     epochs = Epochs(T, plan.stages, _period(plan))
     promises = []
-    for y, span, slope, target in zip(plan.outputs, spans, slopes, problem.targets, strict=True):
+    for y, span, slope, target in zip(plan.outputs, spans, slopes, problem.functions, strict=True):
         slack = Interval.symmetric(error(y) / 4**T)
         promises.append(Promise(span + slack, ErrorLaw.geometric(error(y), epochs), slope, target))
     return T, promises

@@ -1,28 +1,138 @@
 """The staged strategy: plan a circuit of about 3√N squarings, then schedule it as neurons."""
 
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from propcache.api import cached_property
+
+from rnnir.constructions.linear_forms import Reduction, reduced
 from rnnir.constructions.paper import powers
 from rnnir.constructions.problem import Problem
 from rnnir.constructions.series import Series
-from rnnir.constructions.staged import clock_free, scheduler
+from rnnir.constructions.staged import clock_free, division, scheduler
 from rnnir.constructions.staged.circuit import Plan
-from rnnir.constructions.staged.planner import best_plan
+from rnnir.constructions.staged.noise import noise
+from rnnir.constructions.staged.planner import ALLOWED_LOSS, best_plan
+from rnnir.constructions.staged.typed import typed_plan
 from rnnir.constructions.strategy import Strategy
-from rnnir.ir import Graph
+from rnnir.ir import Graph, Polynomial, Q
+from rnnir.ir.targets.quotient import Quotient
+
+_FAR_SMALLER, _LOSS_IF_FAR_SMALLER = 0.6, 3
+"""A plan with at most this share of the neurons may have this many times the noise."""
+_QUOTIENT_LOSS = 8
+"""A quotient's plan counts as accurate with up to this many times the noise of the best one."""
 
 
 def build(problem: Problem) -> Graph:
-    box = dict(zip(problem.names, problem.box, strict=True))
-    series = [Series(target, box) for target in problem.targets]
-    plan = best_plan(series, _size, powers.least_size, problem.number.epsilon)
+    if problem.has_quotient:
+        return _rational(problem).graph
+    if problem.degree <= 1:
+        graphs = clock_free.linear(problem), _expanded(problem).graph
+        return min(graphs, key=lambda graph: len(graph.neurons))
+    return _polynomial(problem).graph
 
-    realise = clock_free.quadratic if plan.stages <= 1 else scheduler.schedule
-    graphs = [clock_free.linear(problem)] if problem.degree <= 1 else []
-    graphs.append(realise(plan, problem, [entry.lipschitz for entry in series]))
-    return min(graphs, key=lambda graph: len(graph.neurons))
+
+@dataclass(frozen=True)
+class _Design:
+    """A plan, and all that turns it into a network. With a reduction, it is in the linear forms."""
+
+    plan: Plan
+    problem: Problem
+    slopes: Sequence[Q]
+    reduction: Reduction | None = None
+
+    @property
+    def graph(self) -> Graph:
+        realise = clock_free.single_stage if self.plan.stages <= 1 else scheduler.schedule
+        graph = realise(self.plan, self.problem, self.slopes)
+        return self.reduction.restored(graph) if self.reduction else graph
+
+    @cached_property
+    def size(self) -> int:
+        return _size(self.plan)
+
+    @cached_property
+    def noise(self) -> list[Q]:
+        return noise(self.plan, self.problem.degree)
+
+    def rounds_within(self, factor: int, other: "_Design") -> bool:
+        return all(a <= factor * b for a, b in zip(self.noise, other.noise, strict=True))
+
+    def as_typed(self, budget: int) -> Iterator["_Design"]:
+        """The same by the user's brackets, if there are any, in at most this many squarings."""
+        formulas = self.problem.formulas
+        if any(formulas) and (plan := typed_plan(formulas, self.problem.sides, self.plan, budget)):
+            yield _Design(plan, self.problem, self.slopes, self.reduction)
+
+
+def _polynomial(problem: Problem) -> _Design:
+    """The plan of the expanded polynomials, unless another is smaller and about as accurate."""
+    reduction = _in_fewer_variables(problem)
+    bases = [] if reduction and len(reduction.forms) == 1 else [_expanded(problem)]
+    bases += [_expanded(reduction.problem, reduction)] if reduction else []
+    usual = bases[0]
+    rivals = [*bases[1:], *(typed for base in bases for typed in base.as_typed(usual.size // 2))]
+
+    def is_better(rival: _Design) -> bool:
+        loss = _LOSS_IF_FAR_SMALLER if rival.size <= _FAR_SMALLER * usual.size else ALLOWED_LOSS
+        return rival.size < usual.size and rival.rounds_within(loss, usual)
+
+    if better := list(filter(is_better, rivals)):
+        return min(better, key=lambda design: (design.size, max(design.noise)))
+    return usual
+
+
+def _expanded(problem: Problem, reduction: Reduction | None = None) -> _Design:
+    """Only a polynomial that the user gave in one variable gives up digits to beat the paper."""
+    series = [Series(target, problem.sides) for target in problem.targets]
+    ceiling = _no_ceiling if reduction else powers.least_size
+    plan = best_plan(series, _size, ceiling, problem.number.epsilon)
+    return _Design(plan, problem, [entry.lipschitz for entry in series], reduction)
+
+
+def _rational(problem: Problem) -> _Design:
+    """The smallest plan that rounds about as little as any.
+
+    Several linear forms are not tried: their box is wider than the domain, and may hold a pole.
+    """
+    reduction = _in_fewer_variables(problem, most=1)
+    problem = reduction.problem if reduction else problem
+    box = problem.sides
+
+    def planner(polynomials: Sequence[Polynomial]) -> Plan:
+        series = [Series(p, box) for p in polynomials]
+        return best_plan(series, _size_before_dividing, _no_ceiling, problem.number.epsilon)
+
+    slopes = [
+        division.lipschitz(f, box) if isinstance(f, Quotient) else Series(f, box).lipschitz
+        for f in problem.functions
+    ]
+    plans = division.fraction_plans(problem.functions, box, planner)
+    designs = [_Design(plan, problem, slopes, reduction) for plan in plans]
+    designs += designs[0].as_typed(budget=2 * designs[0].size)
+    accurate = [a for a in designs if all(a.rounds_within(_QUOTIENT_LOSS, b) for b in designs)]
+    return min(accurate or designs[:1], key=lambda design: (design.size, max(design.noise)))
+
+
+def _in_fewer_variables(problem: Problem, most: float = math.inf) -> Reduction | None:
+    """An input that no target reads costs nothing anyway."""
+    used = len({name for function in problem.functions for name in function.variables})
+    return reduced(problem, int(min(used - 1, most))) if used > 1 else None
 
 
 def _size(plan: Plan) -> int:
     return clock_free.size(plan) if plan.stages <= 1 else scheduler.size(plan)
+
+
+def _size_before_dividing(plan: Plan) -> int:
+    """After an odd number of stages the division takes the idle one. Otherwise it adds two."""
+    return scheduler.size(plan) + (0 if plan.stages % 2 else 4)
+
+
+def _no_ceiling(targets: list[Polynomial]) -> float:
+    return math.inf
 
 
 STRATEGY = Strategy(build, several_variables=True)

@@ -1,0 +1,46 @@
+"""Plans for rational functions: compute each numerator and denominator, and divide in one stage."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from rnnir.constructions.series import Series
+from rnnir.constructions.staged.circuit import Circuit, Plan
+from rnnir.ir import Affine, Interval, Polynomial, Q, Target
+from rnnir.ir.rational import coarsened
+from rnnir.ir.targets.quotient import Quotient
+
+Planner = Callable[[Sequence[Polynomial]], Plan]
+
+_NOTHING = Polynomial({})
+
+
+def fraction_plans(
+    functions: Sequence[Target], box: Mapping[str, Interval], planner: Planner
+) -> Iterator[Plan]:
+    """As the fractions stand, and after long division, which may leave a constant numerator."""
+    standing = [(_NOTHING, f) if isinstance(f, Quotient) else (f, None) for f in functions]
+    divided = [(whole, None) if rest is None else rest.split() for whole, rest in standing]
+    for parts in [standing] if divided == standing else [standing, divided]:
+        needed = [whole for whole, _ in parts]
+        needed += (p for _, rest in parts if rest for p in (rest.numerator, rest.denominator))
+        distinct, circuit = [p for p in dict.fromkeys(needed) if p != _NOTHING], Circuit()
+        forms = dict(zip(distinct, circuit.include(planner(distinct)), strict=True))
+        outputs = [forms.get(whole, Affine()) for whole, _ in parts]
+        for number, (_, rest) in enumerate(parts):
+            if rest:
+                p, q = forms[rest.numerator], forms[rest.denominator]
+                span, height = rest.denominator_on(box), _height(rest, box)
+                outputs[number] += circuit.quotient(p, q, span, height)
+        yield circuit.plan(outputs)
+
+
+def lipschitz(f: Quotient, box: Mapping[str, Interval]) -> Q:
+    """From (p/q)' = (p' - (p/q)·q')/q."""
+    top, bottom = (Series(p, box).lipschitz for p in (f.numerator, f.denominator))
+    span = f.denominator_on(box)
+    return coarsened((top + _height(f, box) * bottom) / min(abs(span.lo), abs(span.hi)))
+
+
+def _height(f: Quotient, box: Mapping[str, Interval]) -> Q:
+    span = f.range_on(box)
+    assert span  # the denominator's sign has been proved
+    return span.magnitude

@@ -1,0 +1,131 @@
+"""A rational function: one polynomial over another, with no common factor."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from rnnir.ir.errors import InputError
+from rnnir.ir.extremes import SLACK, minimum, one_signed_range, place
+from rnnir.ir.notation import read_form
+from rnnir.ir.rational import ONE, ZERO, Interval, Q, coarsened
+from rnnir.ir.targets.base import Clause, Notation, Point, Sides, Target
+from rnnir.ir.targets.polynomial import Polynomial
+
+_MOST_ROUNDS = 16
+
+
+@dataclass(frozen=True, repr=False)
+class Quotient(Target):
+    keyword = "quotient"
+    numerator: Polynomial
+    denominator: Polynomial
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(sorted({*self.numerator.variables, *self.denominator.variables}))
+
+    @property
+    def degree(self) -> int:
+        return self.numerator.degree + self.denominator.degree
+
+    def value_at(self, point: Point) -> Q:
+        if not (divisor := self.denominator.value_at(point)):
+            raise InputError(f"the denominator is zero at {place(point)}")
+        return self.numerator.value_at(point) / divisor
+
+    def denominator_on(self, box: Sides) -> Interval:
+        """Its proved range, which leaves out 0. Otherwise an InputError names the place."""
+        return one_signed_range(self.denominator, box, "the denominator")
+
+    def range_on(self, box: Sides) -> Interval | None:
+        try:
+            below = self.denominator_on(box)
+        except InputError:
+            return None
+        sign, least = ONE if below.lo > 0 else -ONE, min(abs(below.lo), abs(below.hi))
+        p, q = _scaled(sign, self.numerator), _scaled(sign, self.denominator)
+        return Interval(_floor(p, q, least, box), -_floor(_scaled(-ONE, p), q, least, box))
+
+    def stays_within(self, box: Sides, span: Interval) -> bool | None:
+        """Multiplied out by the denominator, so that it may touch the ends of the span."""
+        from rnnir.ir.bernstein import is_never_negative  # it needs numpy
+
+        try:
+            sign = ONE if self.denominator_on(box).lo > 0 else -ONE
+        except InputError:
+            return None
+        p, q, sides = self.numerator, self.denominator, {x: box[x] for x in self.variables}
+        gaps = (
+            Polynomial.combine([(side * sign, p), (-side * sign * end, q)])
+            for side, end in ((1, span.lo), (-1, span.hi))
+        )
+        verdicts = [is_never_negative(gap.terms, sides) for gap in gaps]
+        return False if False in verdicts else None if None in verdicts else True
+
+    def split(self) -> tuple[Polynomial, Quotient]:
+        """A polynomial and a remainder that add up to this, by long division.
+
+        In several variables that can make vastly more terms, so only a constant is taken out.
+        """
+        p, q, names = self.numerator, self.denominator, self.variables
+        if len(names) == 1:
+            whole = Polynomial.from_flint(p.to_flint(names) // q.to_flint(names), names)
+        else:
+            lead = max(q.terms)
+            whole = Polynomial.constant(p.terms.get(lead, ZERO) / q.terms[lead])
+        return whole, Quotient(p - whole * q, q)
+
+    def rename(self, names: Mapping[str, str]) -> Quotient:
+        return Quotient(self.numerator.rename(names), self.denominator.rename(names))
+
+    def clauses(self, notation: Notation) -> Iterator[Clause]:
+        top, bottom = self.numerator.formula(notation), self.denominator.formula(notation)
+        is_one_factor = [(len(t), c) for t, c in self.denominator.terms.items()] == [(1, ONE)]
+        top = top if len(self.numerator.terms) == 1 and "/" not in top else f"({top})"
+        yield Clause(f"{top}/{bottom}" if is_one_factor else f"{top}/({bottom})")
+
+    def lines(self) -> Iterator[str]:
+        yield f"quotient {self.numerator.text} over {self.denominator.text}"
+
+    @classmethod
+    def read(cls, rest: str, lines: Iterator[str]) -> Quotient:
+        parts = read_form("([^o]+) over ([^o]+)", rest, "quotient NUMERATOR over DENOMINATOR")
+        numerator, denominator = map(Polynomial.from_text, parts)
+        if not numerator.terms or not denominator.variables:
+            raise InputError("a quotient needs a numerator, and a variable in its denominator")
+        return cls(numerator, denominator)
+
+
+def parts_of(target: Target) -> tuple[Polynomial, ...]:
+    """A quotient's numerator and denominator, or a polynomial alone."""
+    if isinstance(target, Quotient):
+        return target.numerator, target.denominator
+    assert isinstance(target, Polynomial)
+    return (target,)
+
+
+def _scaled(factor: Q, p: Polynomial) -> Polynomial:
+    return Polynomial.combine([(factor, p)])
+
+
+def _floor(p: Polynomial, q: Polynomial, least: Q, box: Sides) -> Q:
+    """A number that p/q never falls below, where q ≥ `least` > 0.
+
+    If p - m·q ≥ b on the box, for some b ≤ 0, then p/q ≥ m + b/least. A point where p - m·q is
+    negative gives a better m (Dinkelbach's iteration).
+    """
+
+    def ratio(point: Point) -> Q:
+        return coarsened(p.value_at(point) / q.value_at(point))
+
+    centre = {name: side.centre for name, side in box.items()}
+    highest = minimum(_scaled(-ONE, p), box).point
+    guess, height = ratio(centre), abs(ratio(highest))
+    for _ in range(_MOST_ROUNDS):
+        m = guess - SLACK * max(abs(guess), height) / 4
+        found = minimum(p - _scaled(m, q), box, enough=ZERO)
+        if found.value >= 0:
+            break
+        guess = ratio(found.point)
+    return m + min(found.bound, ZERO) / least
