@@ -18,14 +18,22 @@ import rnnir
 from rnnir import certify
 from rnnir.backends.run.stepping import SteppingEngine
 from rnnir.certifier import search
+from rnnir.certifier.question import Finding
 from rnnir.certifier.workers import Workers
 from rnnir.cli import main
 from rnnir.ir.number_types import FLOAT64
 from rnnir.support import progress
 
 CUBE = rnnir.compile("x^3")
+PRODUCT = rnnir.compile("x*y", {"x": (0, 1), "y": (0, 1)})
 STEPS = CUBE.default_steps()
 NOTHING = np.zeros((0, 0)), np.zeros((0, 1)), np.zeros(0), np.zeros((1, 0))
+
+
+@pytest.fixture
+def boxes_alone(monkeypatch):
+    nothing = Finding("identities", "the test turns them off")
+    monkeypatch.setattr(rnnir.api.certify, "by_identities", lambda *_: nothing)
 
 
 def error_at(net, x, coefficients, steps=None, **options):
@@ -57,17 +65,17 @@ def magnitude(dtype="float64", domain=(-1, 1)):
     ],
     ids=str,
 )
-def test_a_sound_network_is_proved(options, tol):
+def test_a_sound_network_is_proved_by_boxes(options, tol, boxes_alone):
     if "passes" in options:
         pytest.importorskip("z3")
     net = rnnir.compile(**{"source": random_chebyshev(3)} | options)
     result = certify(net, tol)
-    assert result and result.verdict == "proved" and result.x is None
+    assert result and (result.verdict, result.method, result.x) == ("proved", "boxes", None)
     assert net.rounding_floor() <= result.bound <= tol
     assert (result.steps, result.dtype) == (net.default_steps(), net.dtype)
 
 
-def test_a_long_loop_is_proved_with_tightened_radii():
+def test_a_long_loop_is_proved_with_tightened_radii(boxes_alone):
     assert certify(rnnir.compile(random_chebyshev(16), strategy="serial"), 1e-2, seconds=600)
 
 
@@ -278,7 +286,7 @@ def test_an_exhaustive_run_stops_within_a_block(interrupt, monkeypatch):
     assert len(taken) < steps
 
 
-def test_the_boxes_in_memory_stay_few_however_many_are_bounded(monkeypatch):
+def test_the_boxes_in_memory_stay_few_however_many_are_bounded(monkeypatch, boxes_alone):
     sizes, concatenate = [], np.concatenate
 
     def recording(parts, **options):
@@ -293,9 +301,11 @@ def test_the_boxes_in_memory_stay_few_however_many_are_bounded(monkeypatch):
 
 
 @pytest.mark.parametrize("options", [{}, {"dtype": "float32", "exhaustive": True}])
-def test_ctrl_c_stops_every_thread(options):
+def test_ctrl_c_stops_every_thread(options, boxes_alone):
     def interrupting(description, total):
-        raise KeyboardInterrupt
+        if total:
+            raise KeyboardInterrupt
+        return nullcontext()
 
     with progress.shown_by(interrupting), pytest.raises(KeyboardInterrupt):
         certify(CUBE, 1e-5, **options)
@@ -306,7 +316,12 @@ def test_ctrl_c_stops_every_thread(options):
     ("net", "options", "message"),
     [
         ("x^2", {}, "needs a network"),
-        (rnnir.compile("x*y", {"x": (0, 1), "y": (0, 1)}), {}, "one variable.*number of boxes"),
+        (PRODUCT, {"dtype": "float32", "exhaustive": True}, "one variable"),
+        (PRODUCT, {"domain": (0, 1)}, "by name, for x and y"),
+        (PRODUCT, {"domain": {"z": (0, 1)}}, "unknown variable 'z'"),
+        (PRODUCT, {"target": "x*z"}, "z"),
+        (CUBE, {"steps": "all"}, "only with the dtype exact"),
+        (CUBE, {"dtype": "exact", "exhaustive": True}, "only float32"),
         (CUBE, {"tol": 0}, "tolerance"),
         (CUBE, {"seconds": -1}, "seconds"),
         (CUBE, {"steps": 1.5}, "whole number"),
@@ -331,6 +346,11 @@ def test_bad_input_is_refused(net, options, message):
     ("arguments", "status", "said"),
     [
         ("x^3 --tol 1e-5", 0, "proved: the error is at most"),
+        ("p.rnnir", 0, "proved: the error is at most"),
+        ("p.rnnir --dtype exact --steps 70", 0, "at step 70 in exact arithmetic"),
+        ("x^2 --dtype exact --steps all", 0, "at most 1/12·(0.25)^(t - 1)"),
+        ("x*y --var x=0:1 --var y=-1:2", 0, "every x in [0, 1] and y in [-1, 2]"),
+        ("x^2 --steps soon", 2, "whole number"),
         ("p.rnnir --tol 1e-5 --domain 0 1/2", 0, "every x in [0, 0.5]"),
         ("p.rnnir --tol 1e-5 --target -x^3", 1, "refuted: at x = "),
         ("p.rnnir --tol 1e-6 --dtype float32", 3, "undecided"),
@@ -355,4 +375,4 @@ def test_the_command_prints_json(capsys):
     with pytest.raises(SystemExit):
         main(["certify", "x^2", "--tol", "1e-3", "--target", "x", "--json"])
     result = json.loads(capsys.readouterr().out)
-    assert (result["verdict"], result["x"], result["bound"]) == ("refuted", -1, None)
+    assert (result["verdict"], result["x"], result["method"]) == ("refuted", -1, "boxes")

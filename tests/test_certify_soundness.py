@@ -12,7 +12,7 @@ import rnnir
 from rnnir.backends.native.sharing import OCTAVES
 from rnnir.certifier.boxes import PLAIN, Bounder, Effort, centred, cut
 from rnnir.certifier.claim import Claim
-from rnnir.certifier.rows import HEADROOM
+from rnnir.certifier.model import HEADROOM
 from rnnir.certifier.taylor import Expansion
 from rnnir.certifier.workers import Workers
 from rnnir.frontend import read_source

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rnnir.certifier import enclosure
-from rnnir.certifier.certificate import Refutation
 from rnnir.certifier.claim import Claim
-from rnnir.certifier.rows import EPSILON, FIRST_NEURON, FLOOR, UNIT_SOURCE, rows_of
+from rnnir.certifier.model import EPSILON, FLOOR
+from rnnir.certifier.question import Refutation
+from rnnir.certifier.rows import FIRST_NEURON, UNIT_SOURCE, rows_of
 from rnnir.certifier.taylor import Reals
 from rnnir.certifier.vectors import LANES, Records, records
 from rnnir.certifier.workers import Workers
@@ -45,7 +46,7 @@ class Bounder:
         lower, upper = np.concatenate(parts, axis=1)
         self.boxes += len(boxes)
         box, output = np.unravel_index(lower.argmax(), lower.shape)
-        if (error := float(lower[box, output])) > self.claim.tol:
+        if self.claim.is_refuted_by(error := float(lower[box, output])):
             raise Refutation(float(midpoints(self.claim, boxes)[box]), int(output), error)
         return np.asarray(upper.max(axis=1))
 

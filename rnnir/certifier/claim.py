@@ -29,7 +29,8 @@ class Claim:
     domain: Interval
     steps: int
     targets: tuple[Target, ...]
-    tol: Q
+    tol: Q | None
+    """None asks for the least bound."""
     expansions: list[list[Expansion]] = field(default_factory=list, init=False)
     """Once prepared: for each segment, each output's target."""
 
@@ -51,8 +52,11 @@ class Claim:
 
     @property
     def allowed(self) -> float:
-        """The largest float64 within the tolerance."""
-        return -float_above(-self.tol)
+        """The largest float64 within the tolerance, or else 0."""
+        return -float_above(-self.tol) if self.tol else 0.0
+
+    def is_refuted_by(self, error: Q | float) -> bool:
+        return self.tol is not None and error > self.tol
 
     def segment_of(self, x: Reals) -> NDArray[np.intp]:
         return np.searchsorted(self.segments[:, 0], x, side="right") - 1

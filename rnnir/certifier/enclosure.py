@@ -12,7 +12,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from rnnir.certifier.rows import EPSILON, FALLING, FIRST_NEURON, FLOOR, RISING, ROOM, ROW, TERM
+from rnnir.certifier.model import EPSILON, FLOOR, ROOM
+from rnnir.certifier.rows import FALLING, FIRST_NEURON, RISING, ROW, TERM
 from rnnir.certifier.vectors import Fields, Routine, Value, greatest, layout, least, where
 
 SOURCE = layout("c s r low high size grain", wholes="live")

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnir.certifier.certificate import Certificate, Refutation, duration
+from rnnir.certifier.certificate import duration
 from rnnir.certifier.claim import Claim
-from rnnir.certifier.rows import EPSILON
+from rnnir.certifier.model import EPSILON
+from rnnir.certifier.question import Finding, Refutation
 from rnnir.certifier.taylor import Reals
 from rnnir.certifier.workers import TURN, Progress, Workers
 from rnnir.ir import Q
@@ -27,7 +28,7 @@ FIRST_BLOCK, LARGEST_BLOCK = 64, 2**15
 
 def exhaust(
     claim: Claim, run: Run, backend: str, seconds: float, cores: int, progress: Progress
-) -> Certificate:
+) -> Finding:
     first, last = map(_ordinal, claim.ends)
     count, done, bound = last - first + 1, 0, math.inf
     ending: Refutation | str | None = None
@@ -49,7 +50,7 @@ def exhaust(
             ending = refutation
         except TimeoutError:
             ending = f"the {seconds:g} s ran out after {done:,} of {count:,} numbers"
-        return Certificate.of(claim, ending, bound, backend, done, workers.elapsed)
+        return Finding("exhaustive", ending, bound, backend=backend, checked=done)
 
 
 class _Sweep:
@@ -76,7 +77,7 @@ class _Sweep:
     def check(self, blocks: Iterable[Reals]) -> None:
         """Floats settle nearly every comparison, and exact arithmetic settles the rest."""
         for x, y, bounds in self.workers.map(self._bounded, blocks):
-            sure = bounds <= self.claim.allowed
+            sure = bounds <= self.claim.allowed if self.claim.tol else np.isfinite(bounds)
             self.worst = max(self.worst, float(bounds.max(where=sure, initial=0)))
             doubtful = np.argwhere(~sure)[np.argsort(-bounds[~sure])]
             for place, output in doubtful.tolist():
@@ -97,7 +98,7 @@ class _Sweep:
         if not math.isfinite(y):
             raise Refutation(x, output, math.inf)
         error = abs(Q(y) - self.claim.exact_value(output, x))
-        if error > self.claim.tol:
+        if self.claim.is_refuted_by(error):
             raise Refutation(x, output, -float_above(-error))
         self.worst = max(self.worst, float_above(error))
         self.workers.require_time()

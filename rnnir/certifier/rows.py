@@ -11,21 +11,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from rnnir.certifier.model import FLOOR, HEADROOM, ceiling_of
 from rnnir.certifier.vectors import Records, layout, records
 from rnnir.ir.number_types import NumberType
-
-EPSILON = 2.0**-53
-"""The unit roundoff of the checker's own arithmetic."""
-
-ROOM = 1 + 2.0**-9
-"""Covers the second-order terms of up to MAX_SOURCES roundings, and a bound's own rounding."""
-MAX_SOURCES = 2**14
-
-FLOOR, CEILING = 2.0**-500, 2.0**400
-"""Every inexact bound gains FLOOR, which covers the checker's own underflow below the CEILING."""
-
-HEADROOM = 2.0**32
-"""A backend may scale a partial sum by a power of two, up or down by as much as this."""
 
 UNIT_SOURCE, RISING, FALLING, FIRST_NEURON = range(4)
 
@@ -48,7 +36,6 @@ class Rows:
     """The most rows that read one neuron."""
     roundoff: float
     ceiling: float
-    """While sources and totals stay below this, no partial sum overflows, scaled or not."""
 
 
 def rows_of(arrays: Mapping[str, Any], number: NumberType) -> Rows:
@@ -80,8 +67,7 @@ def rows_of(arrays: Mapping[str, Any], number: NumberType) -> Rows:
 
     neurons = len(arrays["b_h"])
     readers = int(np.bincount(terms["source"])[FIRST_NEURON:].max(initial=0))
-    ceiling = min(float(number.largest) / (4 * HEADROOM * MAX_SOURCES), CEILING)
-    return Rows(rows, terms, neurons, count - neurons, readers, roundoff, ceiling)
+    return Rows(rows, terms, neurons, count - neurons, readers, roundoff, ceiling_of(number))
 
 
 def _matrix(arrays: Mapping[str, Any]) -> Any:

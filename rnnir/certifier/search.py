@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rnnir.certifier.boxes import MOST_PIECES, PLAIN, Bounder, cut, midpoints, points
-from rnnir.certifier.certificate import Certificate, Refutation, duration, rounded
+from rnnir.certifier.certificate import duration, rounded
 from rnnir.certifier.claim import Claim
 from rnnir.certifier.enclosure import ENTRY
 from rnnir.certifier.forecast import EFFORTS, SweepForecast, relative_cost
-from rnnir.certifier.rows import MAX_SOURCES
+from rnnir.certifier.model import MAX_SOURCES
+from rnnir.certifier.question import Finding, Refutation
 from rnnir.certifier.taylor import Reals
 from rnnir.certifier.vectors import LANES
 from rnnir.certifier.workers import TURN, Progress, Workers
@@ -35,13 +36,20 @@ GAIN = 1.5
 PROGRESS_UNITS = 10**9
 
 
-def search(claim: Claim, seconds: float, cores: int, progress: Progress) -> Certificate:
-    neurons = require_integer("the number of neurons", len(claim.arrays["b_h"]), 0, MAX_NEURONS)
-    entries = max(neurons, 1) * (claim.steps + 1)
+def is_small_enough(claim: Claim) -> bool:
+    return len(claim.arrays["b_h"]) <= MAX_NEURONS and _entries(claim) <= MAX_NEURON_STEPS
+
+
+def search(
+    claim: Claim, known: float, seconds: float, start: float, cores: int, progress: Progress
+) -> Finding:
+    """Improve on a known bound, until `seconds` after the `start` by `time.perf_counter`."""
+    require_integer("the number of neurons", len(claim.arrays["b_h"]), 0, MAX_NEURONS)
+    entries = _entries(claim)
     require_integer("the number of neurons times steps to certify", entries, 0, MAX_NEURON_STEPS)
-    with Workers(min(cores, TAPE_BYTES // (entries * ENTRY.itemsize)), seconds) as workers:
+    with Workers(min(cores, TAPE_BYTES // (entries * ENTRY.itemsize)), seconds, start) as workers:
         bounder = Bounder(claim, workers)
-        state = _Search(bounder, progress)
+        state = _Search(bounder, known, progress)
         ending: Refutation | str | None
         try:
             ending = state.run()
@@ -49,14 +57,18 @@ def search(claim: Claim, seconds: float, cores: int, progress: Progress) -> Cert
             ending = refutation
         except TimeoutError:
             ending = state.obstacle() or f"the {seconds:g} s ran out"
-        return Certificate.of(claim, ending, state.bound, None, bounder.boxes, workers.elapsed)
+        return Finding("boxes", ending, state.bound, checked=bounder.boxes)
+
+
+def _entries(claim: Claim) -> int:
+    return max(len(claim.arrays["b_h"]), 1) * (claim.steps + 1)
 
 
 class _Search:
-    def __init__(self, bounder: Bounder, progress: Progress) -> None:
+    def __init__(self, bounder: Bounder, known: float, progress: Progress) -> None:
         self.bounder, self.progress = bounder, progress
         self.claim, self.workers = bounder.claim, bounder.workers
-        self.bound = math.inf
+        self.bound = known
         self.forecasts: list[SweepForecast] = []
         pieces = -(-FIRST_BOXES // len(self.claim.segments))
         self.roots = cut(self.claim, self.claim.segments, np.full(len(self.claim.segments), pieces))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnir.certifier.rows import EPSILON, FLOOR, ROOM
+from rnnir.certifier.model import EPSILON, FLOOR, ROOM
 from rnnir.ir import Polynomial, Q
 from rnnir.ir.bases import substitute_affine, to_chebyshev
 from rnnir.ir.rational import ZERO, float_above, magnitude_sum, to_float

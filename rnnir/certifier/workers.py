@@ -25,9 +25,9 @@ TURN = 0.05
 class Workers:
     """Leaving the block sets `signal`, at which compiled code returns with its work undone."""
 
-    def __init__(self, count: int, seconds: float) -> None:
+    def __init__(self, count: int, seconds: float, start: float | None = None) -> None:
         self.count, self.signal = count, records(1, SIGNAL)
-        self._start, self._seconds = time.perf_counter(), seconds
+        self._start, self._seconds = time.perf_counter() if start is None else start, seconds
         self._pool = ThreadPoolExecutor(count, "rnnir-check")
 
     def __enter__(self) -> Self:

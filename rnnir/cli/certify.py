@@ -20,11 +20,15 @@ STATUSES = {"proved": 0, "refuted": 1, "undecided": 3}
 def certify(
     options: CompileOptions,
     source: Net,
-    tol: Annotated[str, option("E", "The largest error to allow.")],
+    tol: Annotated[
+        str | None, option("E", "The largest error to allow. Default: prove the least bound.")
+    ] = None,
     target: Annotated[
         list[str] | None, option("SOURCE", "The polynomial to meet; repeat it for each output.")
     ] = None,
-    steps: Annotated[int | None, option("T", "Certify y[T].")] = None,
+    steps: Annotated[
+        str | None, option("T", "Certify y[T]. With --dtype exact, `all` proves a rate.")
+    ] = None,
     seconds: Annotated[
         str | None, option("S", "The time limit. Default: 60, and none with --exhaustive.")
     ] = None,
@@ -36,10 +40,17 @@ def certify(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Prove an error bound from the weights. Exits with 1 if refuted, and 3 if undecided."""
-    domain, order = options.domain, options.order or "lowest-first"
-    if is_saved(source):  # these two then belong to the claim, which may cover part of a domain
+    """Prove an error bound from the weights. Exits with 1 if refuted, and 3 if undecided.
+
+    --dtype exact takes the exact weights, with no rounding.
+    """
+    domain, order = options.keywords().get("domain"), options.order or "lowest-first"
+    if is_exact := options.dtype == "exact":
+        options = replace(options, dtype=None)
+    if is_saved(source):  # these then belong to the claim, which may cover part of a domain
         options = replace(options, domain=None, order=None if target else options.order)
+        if source.lower().endswith(".rnnir"):  # other files need --var to name their inputs
+            options = replace(options, var=None)
     net = options.network(source)
     targets = [text_or_file(text) for text in target or ()]
     if len(targets) > (outputs := len(net.graph.outputs)):  # or numbers would be coefficients
@@ -55,9 +66,10 @@ def certify(
         result = rnnir.certify(
             net,  # type: ignore[arg-type]
             tol,
-            steps=steps,
+            steps=int(steps) if steps and steps.strip().lstrip("+-").isdecimal() else steps,
             target=targets[0] if len(targets) == 1 else targets or None,
             domain=domain,
+            dtype="exact" if is_exact else None,
             seconds=seconds,
             exhaustive=exhaustive,
             backend=backend,

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from rnnir.constructions.fold_bounds import DEPTH, coefficient_bounds, halving
+from rnnir.constructions.fold_hint import hint
 from rnnir.constructions.problem import Problem, chebyshev_series, steepness, unit_pulse
 from rnnir.constructions.staged import strategy as staged
 from rnnir.constructions.strategy import Cost, Pieces, Strategy
@@ -219,6 +220,7 @@ def _add_output(builder: Builder, name: str, shared: _Folding, p: _Expansion, re
 
 STRATEGY = Strategy(
     build,
+    hint=hint,
     least_cost=lambda problem: Cost(size(problem.degree)),
     pieces=Pieces(size, narrowest=lambda number: 4 / GAINS[number.name]),
     max_degree=64,  # past it, the full triangular matrix rounds worse than smaller networks do

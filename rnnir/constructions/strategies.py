@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from rnnir.constructions.problem import Problem
     from rnnir.constructions.strategy import Strategy
     from rnnir.ir import Graph
+    from rnnir.ir.number_types import NumberType
+    from rnnir.ir.proof_hint import Hint
 
 STRATEGIES = {
     "staged": "staged.strategy",
@@ -39,6 +41,12 @@ def first_that(takes: Callable[[Strategy], object]) -> str:
 
 def usual_strategy(problem: Problem) -> str:
     return first_that(lambda strategy: strategy.pieces) if problem.has_pieces else DEFAULT
+
+
+def proof_hint(graph: Graph, number: NumberType | None) -> Hint:
+    """From the strategy that built the graph. The default strategy needs none."""
+    name = graph.attribute("strategy") or DEFAULT
+    return row(name if name in STRATEGIES else DEFAULT).hint(graph, number)
 
 
 def obstacle(name: str, problem: Problem) -> str | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rnnir.constructions.problem import Problem
 from rnnir.ir import Graph, Q
 from rnnir.ir.number_types import NumberType
+from rnnir.ir.proof_hint import Hint
 
 
 class Cost(NamedTuple):
@@ -34,3 +35,5 @@ class Strategy(NamedTuple):
     pieces: Pieces | None = None
     max_degree: int | None = None
     unscaled: bool = False
+    hint: Callable[[Graph, NumberType | None], Hint] = lambda graph, number: Hint()
+    """What the certifier should know of one of its networks, to run in this type or exactly."""
