@@ -109,7 +109,6 @@ def test_a_typed_list_takes_the_stated_order():
         ("e^2 + 1", [1, 0, 1], "Euler"),
         ("2ax", [0, 2], "one variable"),
         ("πx", [0, F("3.141592653589793238462643383279502884197")], "40 digits"),
-        ("[1,5, 2,5]", [1, 5, 2, 5], "decimal comma"),
     ],
 )
 def test_doubtful_text_is_read_with_a_note(text, expected, note):

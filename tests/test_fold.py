@@ -154,7 +154,9 @@ def test_pieces_reach_1e_40_and_a_breakpoint_belongs_to_the_right():
 
 def test_one_piece_costs_nothing():
     assert rnnir.compile(rnnir.Piecewise([0, 1], ["x^2"])).hidden_size == 5
-    assert rnnir.compile(rnnir.Piecewise([-1, 0, 1], ["x", "x^3"]), (0, 1)).hidden_size == 12
+    pieces = rnnir.Piecewise([-1, 0, 1], ["x", "x^3"])
+    assert rnnir.compile(pieces, (0, 1), strategy="fold").hidden_size == 12
+    assert rnnir.compile(pieces, (0, 1)).graph == rnnir.compile("x^3", (0, 1)).graph
 
 
 def test_a_cubic_spline_of_32_pieces():

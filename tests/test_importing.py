@@ -50,8 +50,17 @@ def test_other_modules_are_refused_with_the_cause(torch):
 
     nn, prune = torch.nn, pytest.importorskip("torch.nn.utils.prune")
     rnn, readout = relu_rnn(torch), nn.Linear(5, 1)
+    renamed, hooked, patched, fed = nn.RNN(2, 5), nn.Linear(5, 1), nn.Linear(5, 1), relu_rnn(torch)
+    renamed.nonlinearity = "relu"
+    hooked.register_forward_hook(lambda module, h, y: y.clamp(-20, 20))
+    patched.forward = lambda h: h.sum(-1, keepdim=True)
+    fed.register_forward_pre_hook(lambda module, x: (x[0] / 2,))
     for modules, cause in [
         ((nn.RNN(2, 5), readout), "uses tanh"),
+        ((renamed, readout), "uses tanh"),
+        ((rnn, hooked), "calling readout .* hooks"),
+        ((rnn, patched), "calling readout .* patches"),
+        ((fed, readout), "calling rnn .* hooks"),
         ((nn.LSTM(2, 5), readout), "not LSTM"),
         ((nn.GRU(2, 5), readout), "not GRU"),
         ((readout, rnn), "rnn must be a torch.nn.RNN, not Linear"),
@@ -65,6 +74,14 @@ def test_other_modules_are_refused_with_the_cause(torch):
     ]:
         with pytest.raises(rnnir.InputError, match=cause):
             rnnir.from_torch(*modules)
+
+
+def test_what_does_not_change_a_module_is_no_obstacle(torch):
+    rnn, readout = relu_rnn(torch), torch.nn.Linear(5, 1)
+    plain = rnnir.from_torch(rnn, readout)
+    rnn.nonlinearity = "tanh"
+    readout.register_forward_hook(lambda module, h, y: None)
+    assert rnnir.from_torch(rnn, readout).graph == plain.graph
 
 
 def test_from_weights_takes_tensors_of_every_kind(torch):

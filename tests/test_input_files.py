@@ -115,21 +115,16 @@ def test_json_may_state_the_domain(save):
         ("Table 1\n1\n2\n", "line 1 was read as a title"),
         ("Indeterminate\n1\n2\n", "line 1 was read as a title"),
         ("power,coefficient\n-,mV\n0,1\n", "line 2 was read as units"),
-        ("a,b,c\n1,2,3\n", "states no powers"),
-        ("1,5, 2,5, 3,5\n", "decimal comma"),
-        ("power,coefficient,note\n2,3,5\n0,1,5\n", "'3,5'.*decimal comma"),
-        ('{"highest_first": true, "coefficients": [1, 2]}', "ignored.*highest_first"),
-        ('{"name": "a # b", "ascending": false, "c": [1, 2]}', "ignored.*ascending"),
-        ("# highest power first\n1\n2\n", "'highest'"),
-        ("Chebyshev series\n1\n2\n", "'Chebyshev'"),
+        ('{"name": "a # b", "origin": "lab 3", "scale": 1, "c": [1, 2]}', "ignored.*name"),
     ],
 )
-def test_a_doubtful_file_gets_a_note(save, contents, note):
+def test_a_note_says_what_was_skipped(save, contents, note):
     assert re.search(note, read_source(save(contents)).notes[0])
 
 
 FLAWED = [
     ("1,5\n", "line 1.*one number or several"),
+    ("1,5, 2,5, 3,5\n", "line 1.*one number or several"),
     ("1,5\n2,25\n", "line 1.*one number or several"),
     ("1\n2,5\n3\n", "line 2.*one number or several"),
     ("1\n2\n3,5\n", "line 3.*one number or several"),
@@ -219,6 +214,7 @@ def test_a_flawed_file_of_points_is_refused_with_its_line(save, contents, messag
         "# y x\n# m m\n2 1.5\n-4 3\n",
         "id,x,y\nrun #1,1.5,2\nrun #2,3,-4 # last\n",
         'x,y,note\n1.5,2,"see runs\n7,8,9"\n3,-4,"run # 2"\n',
+        "x,y,label\n1.5,2,\n3,-4,\n",
         "sample #,x,y\n1,1.5,2\n2,3,-4\n",
         "x,y,note\n1.5,2,ok\n3,-4,late; redo\n",
         "when,Y (m),x\n2024-01-02,2,1.5\n2024-01-03,-4,3\n",
@@ -235,6 +231,9 @@ def test_points_in_two_variables(save, contents, exact):
     [
         ("1,2,3\n4,5,6\n", "one column for each of x, y"),
         ("y,z\n1,2\n", "one column for each of x, y"),
+        ("# y_m x_m\n1 2\n", "one column for each of x, y"),
+        ("pos_y,pos_x\n1,2\n", "one column for each of x, y"),
+        ("x,y,note\n1,0,5\n", "'0,5' could be one number or several"),
         ("x,x,y\n1,2,3\n", "several columns are named 'x'"),
         ("x,y\n1,2\n3,\n", "line 3 has an empty cell"),
         ("1,2\n3,1e999\n", "line 2.*range of float64"),
@@ -249,10 +248,9 @@ def test_unclear_points_are_refused(save, contents, message):
     ("contents", "variables", "expected", "note"),
     [
         ("first;second\n1,5;2\n3;-4\n", "xy", [1.5, 2, 3, -4], "columns were read as x, y"),
-        ("# y_m x_m\n1 2\n", "xy", [1, 2], "columns were read as x, y"),
+        ("# x_m y_m\n1 2\n", "xy", [1, 2], "columns were read as x, y"),
         ("id,x\n#1,0.1\nA2,0.3\n#a3,0.5\n", "x", [0.1, 0.3, 0.5], "line 2 was read as data"),
         ("Température (°C)\n1\n2\n", "x", [1, 2], "line 1 was read as a title"),
-        ("x,note\n0,5\n", "x", [0], "decimal comma"),
     ],
 )
 def test_doubtful_points_get_a_note(save, contents, variables, expected, note):

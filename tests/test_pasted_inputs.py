@@ -67,9 +67,8 @@ def test_an_expression_in_a_file_may_use_the_domains_names(save):
         ("1.5f + x", {"f": (0, 1), "x": (0, 1)}, 7.5, "f was read as a variable"),
         ("3b-1 + x", {"b": (0, 1), "x": (0, 1)}, 11, "b was read as a variable"),
         ("p(f) = 1.5f", None, 4.5, "f was read as a variable"),
-        ("3b-1 + a", None, 4.5, "3b-1 was read as one number"),
-        ("2b-1 + x", None, 4, "2b-1 was read as one number"),
-        ("x + 2.5L", None, 5.5, "2.5L was read as one number"),
+        ("0.5f*t", None, 1.5, "0.5f was read as one number"),
+        ("1 + t*3b-1", None, 5.5, "3b-1 was read as one number"),
         (["3b-1", "5b-1"], None, 8, "b was read as a variable"),
     ],
 )
@@ -77,6 +76,12 @@ def test_a_letter_that_could_be_a_variable_gets_a_note(text, domain, value, note
     source = read_source(text, domain)
     assert source.polynomials[0].value_at(dict.fromkeys(source.variables, 3)) == value
     assert note in source.notes[0]
+
+
+@pytest.mark.parametrize("text", ["3b-1 + a", "2b-1 + x", "x + 2.5L", "-1.5f", ["1.0f", "0.5f"]])
+def test_a_letter_that_the_text_leaves_open_is_refused(text):
+    with pytest.raises(InputError, match=r"ambiguous: write \* before"):
+        read_source(text)
 
 
 @pytest.mark.parametrize("text", ["3b-1a", "x + 2f", "x + 1.5f^2", "x + 3b+1", "x + 3b-1.5"])
@@ -124,42 +129,10 @@ def test_anything_else_is_refused_with_its_cause(save, contents, cause):
         read_source(save(contents))
 
 
-@pytest.mark.parametrize(
-    ("contents", "order", "expected", "note"),
-    [
-        ("0\n4.0\n-1e-05\n", "lowest", [0, 4, F(-1, 10**5)], "line 1 .* pandas"),
-        ('Fit\n""\n3\n4\n', "lowest", [3, 4], "line 2 .* missing number"),
-        ("3\n4.0\n-1.0\n2.0\n", "lowest", [3, 4, -1, 2], "line 1 .* count"),
-        ("4,  // t^1\n2,  // t^3\n", "lowest", [4, 2], "powers 1, 3, .* 0 to 1"),
-        ("float c[] = {\n4, /* x² */\n2, /* x⁴ */\n};", "lowest", [4, 2], "powers 2, 4"),
-        ("4  # a1\n2  # a0\n", "lowest", [4, 2], "powers 1, 0"),
-        ("4 % linear\n2 % constant\n", "lowest", [4, 2], "powers 1, 0"),
-        ("4 % constant\n2 % linear\n", "highest", [2, 4], "powers 0, 1, .* 1 to 0"),
-        ("# y = a*x^2 + b*x + c\n4\n2\n1\n", "lowest", [4, 2, 1], "powers 2, 1"),
-        ("# odd powers\n4\n2\n", "lowest", [4, 2], "'odd powers'"),
-        ("# in powers (x - 20)^k\n4\n2\n", "lowest", [4, 2], r"'\(x - 20\)\^'"),
-        ("# np.polyfit(t, v, 1)\n[4, 2]\n", "lowest", [4, 2], "highest power may come first"),
-        ("coef =\n\n    4.0000    2.0000\n", "lowest", [4, 2], "highest power may come first"),
-        ("# constant term last\n4\n2\n", "lowest", [4, 2], "highest power may come first"),
-        ("# ascending\n4\n2\n", "highest", [2, 4], "lowest power may come first"),
-        ("4 # x^2\n2 # x\n1 # 1\n", "lowest", [4, 2, 1], "powers 2, 1, 0"),
-        ("4 ! T^2\n2 ! T\n1\n", "lowest", [4, 2, 1], "powers 2, 1,"),
-        ("4 # slope\n2 # intercept\n", "lowest", [4, 2], "powers 1, 0"),
-        ("4, // x\n2, // x*x*x\n", "lowest", [4, 2], "powers 1, 3"),
-        ("4, /* x^1 */\n2, /* x^3 */\n1 /* x^5 */\n", "lowest", [4, 2, 1], "powers 1, 3, 5"),
-        ("p = [4 -2];\n", "lowest", [4, -2], "highest power may come first"),
-        ("float sin_odd[] = {4, 2};\n", "lowest", [4, 2], "'_odd'"),
-        ("float cheb_c[] = {4, 2};\n", "lowest", [4, 2], "'cheb'"),
-        ("1 + x // 2\n", "lowest", [1, 1], "line 1: '// 2' was read as a comment"),
-        ("x % 2 + 1\n", "lowest", [0, 1], "line 1: .* comment"),
-        ("1 +\nx/2 ! + x^3/3 !\n", "lowest", [1, F(1, 2)], "line 2: .* comment"),
-        ("x^2 + 1\n- x + 2\n", "lowest", [3, -1, 1], "read as one expression"),
-    ],
-)
-def test_a_hint_that_disagrees_with_the_reading_gets_a_note(save, contents, order, expected, note):
-    source = read_source(save(contents), order=f"{order}-first")
-    assert list(source.polynomials[0].coefficients) == expected
-    assert re.search(note, "\n".join(source.notes))
+def test_several_lines_are_one_expression(save):
+    source = read_source(save("x^2 + 1\n- x + 2  // 2nd half\n"))
+    assert source.polynomials[0].coefficients == (3, -1, 1)
+    assert "read as one expression" in source.notes[0]
 
 
 def test_a_hint_that_the_order_follows_gets_no_note(save):

@@ -63,11 +63,15 @@ def test_a_spline_is_converted_exactly():
 
 
 @pytest.mark.parametrize("kind", [interpolate.PPoly, interpolate.BPoly])
-def test_falling_breakpoints_get_a_note(kind):
+def test_falling_breakpoints_are_read_except_at_a_jump(kind):
     spline = kind(np.arange(24.0).reshape(3, 8), X[::-1])
-    source = read_source(spline)
-    assert "breakpoints fall" in source.notes[0]
-    assert [value(source, x) for x in X[1:] - 0.05] == pytest.approx(spline(X[1:] - 0.05))
+    with pytest.raises(InputError, match="the object answers"):  # scipy takes a jump's left side
+        read_source(spline)
+    inside = read_source(spline, (X[1] + 0.01, X[2] - 0.01))
+    assert float(value(inside, X[1] + 0.05)) == pytest.approx(spline(X[1] + 0.05))
+    smooth = spline.antiderivative()
+    source = read_source(smooth)
+    assert [float(value(source, x)) for x in X] == pytest.approx(smooth(X))
 
 
 @pytest.mark.parametrize("make", [interpolate.CubicSpline, interpolate.make_interp_spline])

@@ -42,7 +42,7 @@ def certify(
     seconds: Any = None,
     exhaustive: bool = False,
     backend: str | None = None,
-    order: str = "lowest-first",
+    order: str | None = None,
 ) -> Certificate:
     """Bound |net(x, steps) - target(x)| for every number x of the domain, from the weights alone.
 
@@ -179,7 +179,9 @@ def _domain(net: Network, given: object) -> list[Interval]:
     return [side for side in sides if side]
 
 
-def _targets(net: Network, source: Any, sides: list[Interval], order: str) -> tuple[Target, ...]:
+def _targets(
+    net: Network, source: Any, sides: list[Interval], order: str | None
+) -> tuple[Target, ...]:
     """In the names of the graph's inputs."""
     outputs = len(net.graph.outputs)
     if source is None:

@@ -20,7 +20,7 @@ def compare(
     *,
     passes: Selection = "default",
     dtype: DTypeLike = "float64",
-    order: str = "lowest-first",
+    order: str | None = None,
 ) -> Comparison:
     """Each strategy's size, steps and errors, as a record that prints as a table.
 

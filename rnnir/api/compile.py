@@ -12,9 +12,10 @@ from rnnir.api.smallest import smallest
 from rnnir.constructions.problem import Problem
 from rnnir.constructions.strategies import SMALLEST, STRATEGY_NAMES, construct, usual_strategy
 from rnnir.frontend import Source, limits, read_source
-from rnnir.ir import InputError, Interval, Polynomial, input_name, verify
+from rnnir.ir import InputError, Interval, Polynomial, Target, input_name, verify
 from rnnir.ir.errors import require_choice, require_integer
 from rnnir.ir.number_types import NumberType, number_type
+from rnnir.ir.targets.piecewise import PiecewisePolynomial
 from rnnir.network import Network
 from rnnir.passes import Selection, checked
 from rnnir.support import progress
@@ -29,7 +30,7 @@ def compile(
     passes: Selection = "default",
     dtype: DTypeLike = "float64",
     rescale: bool = True,
-    order: str = "lowest-first",
+    order: str | None = None,
 ) -> Network:
     """One ReLU RNN whose output tends to the polynomial as it runs.
 
@@ -43,6 +44,7 @@ def compile(
     passes: "default", "full", "none", or a list of pass names.
     dtype: the number type to tune for and to run in, "float64" or "float32".
     rescale: False keeps the paper's printed scales on [-D, D].
+    order: "lowest-first" or "highest-first". None means lowest first, or as a file says.
     """
     check_strategy(strategy, max_steps)
     number, passes = number_type(dtype), checked(passes)
@@ -71,7 +73,7 @@ def check_strategy(strategy: str | None, max_steps: int | None) -> None:
 
 
 def read_problem(
-    source: Any, domain: Any, order: str, number: NumberType, rescale: bool = True
+    source: Any, domain: Any, order: str | None, number: NumberType, rescale: bool = True
 ) -> Problem:
     """Read the source, and refuse it at once if its numbers are out of reach."""
     read = read_source(source, domain, order)
@@ -79,8 +81,15 @@ def read_problem(
         warnings.warn(note, stacklevel=3)
     _require_in_reach(read, number)
     names = {label: input_name(index) for index, label in enumerate(read.variables)}
-    functions = tuple(function.rename(names) for function in read.polynomials)
+    functions = tuple(_simplest(function).rename(names) for function in read.polynomials)
     return Problem(functions, read.variables, read.domain, number, rescale)
+
+
+def _simplest(function: Target) -> Target:
+    """A single piece is a polynomial, which every strategy takes."""
+    if isinstance(function, PiecewisePolynomial) and len(function.pieces) == 1:
+        return function.pieces[0]
+    return function
 
 
 def network_for(problem: Problem, passes: Selection, strategy: str, **attributes: str) -> Network:

@@ -14,6 +14,7 @@ from scipy import sparse
 from rnnir.frontend import read_interval, read_number
 from rnnir.frontend.objects import values
 from rnnir.ir import Affine, Block, Graph, Input, InputError, Neuron, Q, Ref, input_name, verify
+from rnnir.ir.errors import located
 from rnnir.ir.float_terms import FloatAffine, FloatTerms
 from rnnir.ir.number_types import FLOAT32, FLOAT64
 from rnnir.ir.rational import ZERO
@@ -46,8 +47,8 @@ def from_torch(rnn: Any, readout: Any, domain: Any = None) -> Network:
     """
     _require_module("rnn", rnn, "RNN")
     _require_module("readout", readout, "Linear")
-    if rnn.nonlinearity != "relu":
-        raise InputError(f"the RNN uses {rnn.nonlinearity}: build it with nonlinearity='relu'")
+    if rnn.mode != "RNN_RELU":  # torch reads `nonlinearity` only when it builds the module
+        raise InputError("the RNN uses tanh: build it with nonlinearity='relu'")
     if rnn.num_layers != 1:
         raise InputError(f"the RNN has {rnn.num_layers} layers, and a network has one")
     if rnn.bidirectional:
@@ -64,6 +65,8 @@ def from_torch(rnn: Any, readout: Any, domain: Any = None) -> Network:
         b_h += _exact(name, _parameter(rnn, name))  # in floats, their sum would be rounded
     if readout.bias is not None:
         b_o = _parameter(readout, "bias")
+    _require_plain_call("rnn", rnn, rnn.weight_ih_l0)
+    _require_plain_call("readout", readout, readout.weight)
     arrays = {"A_h": A_h, "A_x": A_x, "b_h": b_h, "A_o": A_o, "b_o": b_o}
     return _network(arrays, domain, [A_h.dtype, A_o.dtype])
 
@@ -80,6 +83,22 @@ def _require_module(role: str, module: Any, name: str) -> None:
             f"{role} is a {type(module).__name__} with a forward of its own, "
             "so its weights do not say what it computes"
         )
+
+
+def _require_plain_call(role: str, module: Any, weight: Any) -> None:
+    """Call the module on a few inputs, since a hook or a patch can change what it computes."""
+    torch = sys.modules["torch"]
+    waves = torch.arange(16.0 * weight.shape[1]).sin().reshape(4, 4, -1)
+    probe = (waves * torch.tensor([0.01, 1, 10, 1000])[:, None]).to(weight)
+    try:
+        with torch.no_grad():
+            called, plain = module(probe.clone()), type(module).forward(module, probe)
+        torch.testing.assert_close(called, plain, rtol=0, atol=0, equal_nan=True)
+    except (AssertionError, RuntimeError, TypeError):
+        raise InputError(
+            f"calling {role} does not give what its weights say: remove its hooks and patches, "
+            "or load its state_dict into a new module"
+        ) from None
 
 
 def _parameter(module: Any, name: str) -> Any:
@@ -185,10 +204,8 @@ def _float_rows(matrix: Any, sources: list[Ref]) -> Iterator[FloatTerms]:
 
 
 def _exact(name: str, entries: Any) -> list[Q]:
-    try:
+    with located(f"in {name}"):
         return list(map(lru_cache(1024)(read_number), entries.tolist()))
-    except InputError as error:
-        raise InputError(f"in {name}: {error}") from None
 
 
 def read_inputs(domain: Any, count: int) -> tuple[Input, ...]:

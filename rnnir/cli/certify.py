@@ -44,7 +44,7 @@ def certify(
 
     --dtype exact takes the exact weights, with no rounding.
     """
-    domain, order = options.keywords().get("domain"), options.order or "lowest-first"
+    domain, order = options.keywords().get("domain"), options.order
     if is_exact := options.dtype == "exact":
         options = replace(options, dtype=None)
     if is_saved(source):  # these then belong to the claim, which may cover part of a domain

@@ -50,7 +50,8 @@ class CompileOptions:
         None
     )
     order: Annotated[
-        str | None, option("ORDER", "Of coefficients: lowest-first (default) or highest-first.")
+        str | None,
+        option("ORDER", "lowest-first or highest-first. Default: lowest, or as a file says."),
     ] = None
     strategy: Annotated[
         str | None,

@@ -11,6 +11,7 @@ from rnnir.ir import InputError, Interval, Polynomial, Q, Target
 from rnnir.ir.errors import located
 
 ORDERS = ("lowest-first", "highest-first")
+GIVE_THE_ORDER = "give the order, as highest-first or lowest-first"
 
 _BRACKETED = re.compile(
     r"\s*(?:(?P<declaration>[^\W\d](?:[\w :<>,]|\[[\w ;+]{0,40}\]){0,200})\s*(?:=|<-)\s*)?"
@@ -19,7 +20,7 @@ _BRACKETED = re.compile(
 )
 _C_INTEGER = re.compile(r"[-+]?(?:\d+ ?/ ?\d+|0\d+|0x[\da-f]+)", re.IGNORECASE)
 _THOUSANDS_OR_DECIMAL = re.compile(
-    r"[-+]?(?:\d+,\d+(?:[eEdD].*)?|[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?)"
+    r"[-+]?(?:\d*,\d+(?:[eEdD][-+]?\d+)?|[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?)"
 )
 
 
@@ -33,9 +34,11 @@ class Reading:
     domain: Interval | None = None
     is_nameless: bool = False  # the variable's name is only a default, as for a list
     assumed_powers: range | None = None  # of a list's entries in turn, where it states none
+    require_valid_on: Callable[[Interval], None] = lambda domain: None
+    """Refuses a domain on which the polynomial is not what the source means."""
 
 
-Reader = Callable[[object, str], Reading]
+Reader = Callable[[object, str | None], Reading]
 """Reads a source that a file holds, such as text, with coefficients in the given order."""
 
 
@@ -47,8 +50,8 @@ def from_powers(coefficients: Mapping[int, Q]) -> Reading:
     return Reading(polynomial, is_nameless=True)
 
 
-def from_coefficients(coefficients: list[Q], order: str) -> Reading:
-    powers = range(len(coefficients))[:: 1 if order == "lowest-first" else -1]
+def from_coefficients(coefficients: list[Q], order: str | None) -> Reading:
+    powers = range(len(coefficients))[:: -1 if order == "highest-first" else 1]
     reading = from_powers(dict(sorted(zip(powers, coefficients, strict=True))))
     return replace(reading, assumed_powers=powers)
 
@@ -97,6 +100,8 @@ def typed_list(text: str, most: int) -> list[str] | None:
     if separator == "," and ";" in body:
         message = "write one row with commas between the numbers and points inside them"
         raise refusal(message, text, spelled.index(";"), spelled.index(";") + 1)
+    if ", " in body:
+        require_plain_commas(body)
     if match and re.search(r"[\[<]", match["declaration"] or ""):
         _require_as_in_c(match["declaration"], entries)
     return entries
@@ -114,16 +119,16 @@ def _require_as_in_c(declaration: str, entries: list[str]) -> None:
         )
 
 
-def read_typed_list(text: str, order: str) -> Reading | None:
+def read_typed_list(text: str, order: str | None) -> Reading | None:
     entries = typed_list(text, limits.MAX_TERMS)
-    if entries is None:
-        return None
-    reading = from_coefficients(read_coefficients(entries), order)
-    return replace(reading, notes=comma_notes(text))
+    return None if entries is None else from_coefficients(read_coefficients(entries), order)
 
 
-def comma_notes(text: str) -> tuple[str, ...]:
-    """The note for a row such as 1,5, 2,5, whose commas are of two kinds."""
-    if re.search(r"\d,\d", text) and ", " in text:
-        return ("every comma was read as a separator, and none as a decimal comma",)
-    return ()
+def require_plain_commas(row: str) -> None:
+    """Refuse a row such as 1,5 or 1,5, 2,5, where each comma with no space could be in a number."""
+    parts = [part.strip() for part in row.split(", ") if "," in part]
+    if parts and all(map(_THOUSANDS_OR_DECIMAL.fullmatch, parts)):
+        raise InputError(
+            f"{quoted(parts[0])} could be one number or several: write a decimal point and no "
+            "separator of thousands, or a space after each comma"
+        )

@@ -70,6 +70,8 @@ def joined(breakpoints: Sequence[Q], readings: Sequence[Reading]) -> Reading:
             raise InputError(
                 f"the breakpoints must rise, but {show(after)} follows {show(before)}: {fault}"
             )
+    for reading, ends in zip(readings, pairwise(breakpoints), strict=True):
+        reading.require_valid_on(Interval(*ends))
     named = [name for reading in readings if not reading.is_nameless for name in reading.variables]
     name, *others = dict.fromkeys(named or ["x"])
     if others:
@@ -80,11 +82,13 @@ def joined(breakpoints: Sequence[Q], readings: Sequence[Reading]) -> Reading:
     renamed = tuple(p.rename(dict.fromkeys(p.variables, name)) for p in pieces)
     whole = PiecewisePolynomial(name, tuple(breakpoints), renamed)
     notes = tuple(note for reading in readings for note in reading.notes)
-    return Reading(whole, (name,), notes, whole.domain, is_nameless=not named)
+    powers = max((reading.assumed_powers or range(0) for reading in readings), key=len)
+    return Reading(whole, (name,), notes, whole.domain, not named, assumed_powers=powers)
 
 
 def restricted(reading: Reading, domain: Interval) -> Reading:
     """Pieces are cut to the domain. An end that rounds to a breakpoint's float takes its place."""
+    reading.require_valid_on(domain)
     whole = reading.polynomial
     if not isinstance(whole, PiecewisePolynomial) or whole.domain == domain:
         return reading

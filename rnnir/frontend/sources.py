@@ -35,13 +35,15 @@ class Source:
     notes: tuple[str, ...] = ()
 
 
-def read_source(source: object, domain: object = None, order: str = "lowest-first") -> Source:
+def read_source(source: object, domain: object = None, order: str | None = None) -> Source:
     """Read text, a file's path, coefficients, a polynomial object, pieces, or a list of outputs.
 
     `domain` is a pair, or a mapping from each variable's name to a pair, in the order of the
-    inputs. `order` is that of coefficients which do not state their powers.
+    inputs. `order` is that of coefficients which do not state their powers. None means
+    lowest first, unless the source's own words say otherwise.
     """
-    require_choice("order", order, lists.ORDERS)
+    if order is not None:
+        require_choice("order", order, lists.ORDERS)
     named = read_named_intervals(domain) if isinstance(domain, Mapping) else {}
     interval = None if named or domain is None else read_interval(domain)
     readings = _read_outputs(source, named, order)
@@ -56,7 +58,7 @@ def read_source(source: object, domain: object = None, order: str = "lowest-firs
     return Source(polynomials, tuple(named), tuple(named.values()), notes)
 
 
-def _read_outputs(source: object, declared: Collection[str], order: str) -> list[Reading]:
+def _read_outputs(source: object, declared: Collection[str], order: str | None) -> list[Reading]:
     if _is_polynomial_object(source) or not is_sequence(source):
         return _read_entry(source, declared, order)
     if len(shape := getattr(source, "shape", (1,))) != 1:
@@ -68,14 +70,22 @@ def _read_outputs(source: object, declared: Collection[str], order: str) -> list
             "for several outputs, give a list of texts or of numpy polynomials, "
             "and for scipy's (t, c, k), give BSpline(t, c, k)"
         )
+    index = getattr(source, "index", list)  # a list's is a method, and pandas' holds labels
     outputs = [entry for entry in entries if _is_output(entry)]
     if not outputs:
+        if not order and not callable(index) and list(index) != list(range(len(entries))):
+            raise InputError(f"the series has labels, which are not read: {lists.GIVE_THE_ORDER}")
         return [lists.from_coefficients(lists.read_coefficients(entries), order)]
     limits.require_within(limits.MAX_OUTPUTS, len(entries), "there are at least {} outputs")
     readings = []
     for place, entry in enumerate(entries, 1):
         with located(f"entry {place} of the list"):
             readings.extend(_read_entry(entry, declared, order))
+    if not any(reading.variables for reading in readings if not reading.is_nameless) and all(
+        isinstance(output, str) and "[" not in output for output in outputs
+    ):
+        advice = "write each coefficient as a plain number"
+        raise InputError(f"{quoted(outputs[0])} could be a coefficient or an output: {advice}")
     if len(outputs) > len(entries) / 2 or not isinstance(outputs[0], str):
         return readings
     note = f"{quoted(outputs[0])} is not a number, so each entry was read as an output of its own"
@@ -94,11 +104,11 @@ def _is_output(entry: object) -> bool:
     return is_object and not getattr(entry, "is_number", False)
 
 
-def _read_entry(source: object, declared: Collection[str], order: str) -> list[Reading]:
+def _read_entry(source: object, declared: Collection[str], order: str | None) -> list[Reading]:
     return read_spline(source) if spline_kind(source) else [_read_one(source, declared, order)]
 
 
-def _read_one(source: object, declared: Collection[str], order: str) -> Reading:
+def _read_one(source: object, declared: Collection[str], order: str | None) -> Reading:
     if isinstance(source, str):
         limits.require_within(limits.MAX_SOURCE_BYTES, len(source), "the text has {} characters")
         return lists.read_typed_list(source, order) or _expanded(parse(source, declared))

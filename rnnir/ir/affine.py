@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
-from rnnir.ir.rational import ONE, ZERO, Q, magnitude_sum
+from rnnir.ir.errors import InputError
+from rnnir.ir.rational import ONE, ZERO, Q, magnitude_sum, to_exact
+
+_NOT_AFFINE = (
+    "a product, quotient or power of neurons or inputs is not affine: multiply and divide them by "
+    "numbers only, and get a product from a network, such as rnnir.compile's of x*y"
+)
 
 
 class Ref(NamedTuple):
@@ -35,7 +41,7 @@ class Affine:
 
     @staticmethod
     def of(value: Affine | Q | int) -> Affine:
-        return value if isinstance(value, Affine) else Affine(bias=Q(value))
+        return value if isinstance(value, Affine) else Affine(bias=to_exact(value))
 
     @staticmethod
     def read(name: str, delay: int) -> Affine:
@@ -106,7 +112,7 @@ class Affine:
         return -self + other
 
     def __mul__(self, factor: Q | int) -> Affine:
-        return Affine.combine([(Q(factor), self)])
+        return Affine.combine([(_constant(factor), self)])
 
     __rmul__ = __mul__
 
@@ -114,7 +120,14 @@ class Affine:
         return self * -1
 
     def __truediv__(self, divisor: Q | int) -> Affine:
-        return self * (1 / Q(divisor))
+        if not (number := _constant(divisor)):
+            raise InputError("an expression is divided by zero")
+        return self * (1 / number)
+
+    def __pow__(self, other: object) -> NoReturn:
+        raise InputError(_NOT_AFFINE)
+
+    __rpow__ = __rtruediv__ = __pow__
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -126,3 +139,9 @@ class Affine:
 
     def __repr__(self) -> str:
         return f"Affine({self._terms!r}, {self._bias!r})"
+
+
+def _constant(factor: object) -> Q:
+    if isinstance(factor, Affine):
+        raise InputError(_NOT_AFFINE)
+    return factor if isinstance(factor, Q) else to_exact(factor)

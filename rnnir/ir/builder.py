@@ -89,5 +89,5 @@ class Builder:
                 entry = Block(name, kind, tuple(unit.finish() for unit in units), activation)
             if entry.neurons:
                 blocks.append(entry)
-        read = tuple(output.at(0) for output in outputs)
+        read = tuple(Affine.of(output).at(0) for output in outputs)
         return Graph(self._inputs, tuple(blocks), read, contract)

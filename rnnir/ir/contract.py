@@ -10,7 +10,7 @@ from rnnir.ir.affine import Affine
 from rnnir.ir.error_law import ErrorLaw, next_tick
 from rnnir.ir.errors import InputError
 from rnnir.ir.ranges import affine_range, if_bounded
-from rnnir.ir.rational import ZERO, Interval, Q, float_above, show
+from rnnir.ir.rational import ZERO, Interval, Q, float_above, show, to_exact
 from rnnir.ir.targets.base import Target
 
 Box = Sequence[Interval | None]
@@ -42,6 +42,10 @@ class Promise:
     lipschitz: Q
     target: Target | None
     carried: Affine = field(default_factory=Affine)
+
+    def __post_init__(self) -> None:  # a construction of one's own may give a pair and a float
+        object.__setattr__(self, "span", Interval.of(self.span))
+        object.__setattr__(self, "lipschitz", to_exact(self.lipschitz))
 
     def range_on(self, box: Box) -> Interval | None:
         """Where the output lies for inputs in the box, or None if that is unbounded."""

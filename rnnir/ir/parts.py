@@ -11,10 +11,17 @@ Activation = str
 
 @dataclass(frozen=True, slots=True)
 class Input:
-    """One input. Expressions read input i as `$i`; `label` is the user's own text."""
+    """One input. Expressions read input i as `$i`; `label` is the user's own text.
+
+    The domain may be given as a pair, such as (0, 1).
+    """
 
     label: str
     domain: Interval | None = None
+
+    def __post_init__(self) -> None:
+        if self.domain is not None:
+            object.__setattr__(self, "domain", Interval.of(self.domain))
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set, Sized
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import gmpy2
+
+from rnnir.ir.errors import InputError
 
 if TYPE_CHECKING:
     Q = Fraction  # gmpy2 ships no types, and its rational has Fraction's interface
@@ -40,6 +42,14 @@ def coarsened(value: Q) -> Q:
     """Rounded away from zero to 64 bits, so that a bound stays a bound and stays cheap."""
     with gmpy2.context(precision=64, round=gmpy2.RoundAwayZero):
         return Q(gmpy2.mpfr(value))
+
+
+def to_exact(value: object) -> Q:
+    """A user's number, or its decimal text. A float counts at its binary value."""
+    try:
+        return Q(value.item() if hasattr(value, "item") else value)  # type: ignore[arg-type]
+    except (TypeError, ValueError, ArithmeticError):
+        raise InputError(f"{value!r} is not a finite real number") from None
 
 
 def to_fraction(value: Q) -> Fraction:
@@ -81,6 +91,18 @@ class Interval:
 
     lo: Q
     hi: Q
+
+    @staticmethod
+    def of(pair: Any) -> Interval:
+        """An interval with exact ends, from a user's pair or interval of any numbers."""
+        if isinstance(pair, Interval):
+            return Interval(*(e if abs(e) == ENDLESS else to_exact(e) for e in (pair.lo, pair.hi)))
+        if isinstance(pair, str | Set | Mapping) or not isinstance(pair, Sized) or len(pair) != 2:
+            raise InputError(f"an interval is a pair of ends such as (0, 1), not {pair!r}")
+        lo, hi = map(to_exact, cast(Iterable[object], pair))
+        if lo > hi:
+            raise InputError(f"the interval {Interval(lo, hi)} is reversed: put {show(hi)} first")
+        return Interval(lo, hi)
 
     @staticmethod
     def symmetric(radius: Q) -> Interval:

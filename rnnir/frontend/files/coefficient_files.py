@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from rnnir.frontend import limits, lists
@@ -11,35 +12,38 @@ from rnnir.frontend.files.coefficient_json import read_json
 from rnnir.frontend.files.inputs import decode, in_file
 from rnnir.frontend.files.lines import Row
 from rnnir.frontend.files.printouts import read_array, read_printout, without_comments
-from rnnir.frontend.files.stated_layout import doubts
+from rnnir.frontend.files.stated_layout import read_as_stated
 from rnnir.frontend.files.tables import Table
-from rnnir.frontend.files.thermocouples import has_ranges, read_ranges
+from rnnir.frontend.files.thermocouples import read_ranges
 from rnnir.frontend.lists import Reading
 from rnnir.ir import InputError, Q
 from rnnir.support.files import PathLike, read_bytes
 
+_PROSE = re.compile(r"(?i)\b(?:of|for|from|the|in|on|with|by|fit|run|\d+)\b|coef|polyn|calib")
 
-def read_coefficient_file(path: PathLike, order: str, read: lists.Reader) -> Reading:
+
+def read_coefficient_file(path: PathLike, order: str | None, read: lists.Reader) -> Reading:
     contents = read_bytes(path, limits.MAX_SOURCE_BYTES)
     with in_file(path):
         text = decode(contents)
         marks = sum(map(text.count, "\n,[{"))
         limits.require_within(limits.MAX_TOKENS, marks, "it has {} lines and separators")
-        code = without_comments(text)
-        if re.match(r'\s*(?:\{\s*["}]|\[\s*[\[{])', code):
-            return read_json(text, order, read)
-        if has_ranges(text):
-            return read_ranges(text)
-        if not (reading := read_array(text, code, order)):
-            try:
-                reading = _from_table(Table(text, labels.is_column_name, limits.MAX_TERMS), order)
-            except InputError as error:
-                reading = read_printout(text, code, error, read)
-    notes = (f"{path} {doubt}" for doubt in doubts(text, reading.assumed_powers))
-    return replace(reading, notes=(*notes, *reading.notes))
+        return read_ranges(text) or read_as_stated(text, order, partial(_from_text, text, read))
 
 
-def _from_table(table: Table, order: str) -> Reading:
+def _from_text(text: str, read: lists.Reader, order: str | None) -> Reading:
+    code = without_comments(text)
+    if re.match(r'\s*(?:\{\s*["}]|\[\s*[\[{])', code):
+        return read_json(text, order, read)
+    if reading := read_array(text, code, order):
+        return reading
+    try:
+        return _from_table(Table(text, labels.is_column_name, limits.MAX_TERMS), order)
+    except InputError as error:
+        return read_printout(text, code, error, read)
+
+
+def _from_table(table: Table, order: str | None) -> Reading:
     rows = list(islice(table.rows(), limits.MAX_TERMS + 1))
     lists.require_coefficient_count(max(len(rows), len(table.columns)))
     columns = list(table.columns)
@@ -53,23 +57,22 @@ def _from_table(table: Table, order: str) -> Reading:
         if len(columns) > 1 and any(labels.is_label(row.cells[columns[0]]) for row in rows):
             powers = powers or columns[:1]
         reading = _from_columns(table, rows, powers[0] if powers else None, order)
+    for line, other_reading, advice in table.doubtful_rows():
+        raise InputError(f"line {line:,} could be data, or {other_reading}: {advice}")
     return replace(reading, notes=tuple(table.notes))
 
 
-def _from_row(table: Table, row: Row, order: str) -> Reading:
+def _from_row(table: Table, row: Row, order: str | None) -> Reading:
     named = [table.name(column) for column in table.columns]
     if not table.header:
         table.require_several_values(row)
-    if table.separator == "," and '"' not in row.text:
-        table.notes.extend(lists.comma_notes(row.text))
     has_label = labels.COEFFICIENT_NAME.fullmatch(row.cells[0])
     values = _numbers(table, ((row, c) for c in range(bool(has_label), table.columns.stop)))
     if table.header and any(map(labels.is_label, named)) and len(named) == len(values):
         return labels.from_labels([(f"line {table.header.line}", label) for label in named], values)
-    if table.header and all(named):
-        table.notes.append(
-            f"line {table.header.line} states no powers, so the row was read {order}"
-        )
+    above = table.header or next((t for t in table.titles[-1:] if not _PROSE.search(t.text)), None)
+    if not order and above and sum(map(bool, above.cells)) == len(values) > 1:
+        raise InputError(f"the names in line {above.line} state no powers: {lists.GIVE_THE_ORDER}")
     return lists.from_coefficients(values, order)
 
 
@@ -84,7 +87,7 @@ def _across(table: Table, rows: list[Row]) -> Reading | None:
     return None
 
 
-def _from_columns(table: Table, rows: list[Row], power: int | None, order: str) -> Reading:
+def _from_columns(table: Table, rows: list[Row], power: int | None, order: str | None) -> Reading:
     others = [column for column in table.columns if column != power]
     named = [column for column in others if labels.COEFFICIENT_NAME.fullmatch(table.name(column))]
     candidates = [column for column in named if "oef" in table.name(column).lower()]
@@ -98,7 +101,7 @@ def _from_columns(table: Table, rows: list[Row], power: int | None, order: str) 
         )
     (column,) = candidates or others
     values = _numbers(table, ((row, column) for row in rows))
-    table.note_split_numbers([column] if power is None else [column, power])
+    table.require_unsplit_numbers([column])
     if power is not None:
         powers = [(f"line {row.line:,}", row.cells[power]) for row in rows]
         are_named_powers = bool(labels.POWER_NAME.fullmatch(table.name(power)))

@@ -15,18 +15,19 @@ from rnnir.frontend.text.spelling import quoted
 from rnnir.ir import InputError
 from rnnir.ir.errors import require_choice
 
+_CHANGES_THE_VALUES = re.compile(
+    r"(?:(?:[xy]|in|out|input|output|is)[ _-]?)?(?:cent(?:er|re)d?|centered|origin|[xt]_?0|offset"
+    r"|shift(?:ed)?|mean|mu|scal(?:ed?|ing)(?:[ _]?factor)?|gain|factor|multiplier|intercept|bias"
+    r"|const(?:ant)?|den(?:ominator)?|normali[sz]ed|local|relative|odd|even|parity)_?"
+)
+
 
 def load_json(text: str) -> Any:
     """Numbers stay text, so that decimals stay exact."""
     lines = (line if uncommented(line).strip() else "" for line in text.split("\n"))
+    exact: dict[str, Any] = dict.fromkeys(("parse_float", "parse_int", "parse_constant"), str)
     try:
-        return json.loads(
-            "\n".join(lines),
-            parse_float=str,
-            parse_int=str,
-            parse_constant=str,
-            object_pairs_hook=_with_distinct_keys,
-        )
+        return json.loads("\n".join(lines), object_pairs_hook=_with_distinct_keys, **exact)
     except json.JSONDecodeError as error:
         raise InputError(f"line {error.lineno:,} is not valid JSON: {error.msg}") from None
     except RecursionError:
@@ -36,14 +37,13 @@ def load_json(text: str) -> Any:
 def _with_distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = {}
     for written, value in pairs:
-        key = written.strip().lower()
-        if key in record:
+        if (key := written.strip().lower()) in record:
             raise InputError(f"the key {quoted(written)} is repeated")
         record[key] = value
     return record
 
 
-def read_json(text: str, order: str, read: Reader) -> Reading:
+def read_json(text: str, order: str | None, read: Reader) -> Reading:
     data = load_json(text)
     if not isinstance(data, dict) or all(
         is_number_text(key) or labels.is_label(key) for key in data
@@ -54,8 +54,8 @@ def read_json(text: str, order: str, read: Reader) -> Reading:
     if "window" in data or data.get("basis", "power") not in ("power", "monomial"):
         raise InputError("only powers of x are read from JSON: pass a numpy series from Python")
     if not is_number_text(str(data.get("order", 0))):  # "order": 3 states the degree
+        require_choice("order", data["order"], ORDERS)
         order = data["order"]
-        require_choice("order", order, ORDERS)
     if data.keys() >= {"breakpoints", "pieces"}:
         used = ["breakpoints", "pieces"]
         reading = read(Piecewise(data["breakpoints"], data["pieces"]), order)
@@ -70,11 +70,16 @@ def read_json(text: str, order: str, read: Reader) -> Reading:
         domain = read_interval(data["domain"])
         reading = replace(restricted(reading, domain), domain=domain)
     unread = [key for key in data if key not in ("order", "domain", "basis", *used)]
+    for key in filter(_CHANGES_THE_VALUES.fullmatch, unread):
+        harmless = "1" if re.search("scal|gain|factor|multi|den", key) else "0"
+        if not re.fullmatch(rf"{harmless}(?:\.0*)?|(?!True)[^\W\d].*", str(data[key])):  # or words
+            advice = "work it into the coefficients, or delete it"
+            raise InputError(f"the key {quoted(key)} may change the polynomial: {advice}")
     notes = (f"these keys of the JSON were ignored: {quoted(unread)}",) if unread else ()
     return replace(reading, notes=(*reading.notes, *notes))
 
 
-def _json_polynomial(data: dict[str, Any], order: str) -> tuple[Reading, list[str]]:
+def _json_polynomial(data: dict[str, Any], order: str | None) -> tuple[Reading, list[str]]:
     """The polynomial, and the keys that gave it. The powers may be a column of their own."""
     coefficients = _field(data, labels.COEFFICIENT_NAME, "coefficients")
     used = [key for key in data if data[key] is coefficients or labels.POWER_NAME.fullmatch(key)]
@@ -100,7 +105,7 @@ def _column(value: Any) -> dict[Any, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _json_coefficients(data: Any, order: str) -> Reading:
+def _json_coefficients(data: Any, order: str | None) -> Reading:
     """A list of numbers, a list of records, or an object from powers to numbers."""
     if isinstance(data, dict):
         powers, values = list(data), list(data.values())

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from rnnir.frontend import limits
 from rnnir.frontend.files.coefficient_json import load_json
 from rnnir.frontend.files.inputs import decode, in_file, read_input
-from rnnir.frontend.files.lines import Row
+from rnnir.frontend.files.lines import Row, cut
 from rnnir.frontend.files.tables import Table
 from rnnir.frontend.lists import typed_list
 from rnnir.frontend.text.numerals import read_number
@@ -60,21 +60,21 @@ def _values(text: str, variables: Sequence[str], exact: bool, name: str) -> Iter
     table = Table(text, lambda cell: bool(_variable(cell, variables)), limits.MAX_POINT_VALUES)
     table.require_no_row_lost()
     first_rows = list(islice(table.rows(), 2))
-    has_names = table.header or any(
-        len(row.cells) > 1 for row in table.titles[-1:] if table.separator
-    )
+    has_names = table.header or (table.separator and any(t.cells[1:] for t in table.titles[-1:]))
     if len(variables) == 1 == len(first_rows) and not has_names:  # one row of points
         table.require_several_values(first_rows[0])
         columns = list(table.columns)
     else:
         columns = _columns(table, first_rows[0], variables)
-        table.note_split_numbers(columns)
+        table.require_unsplit_numbers(columns)
     if exact:
         yield from (table.number(row, column) for row in table.rows() for column in columns)
     else:
         yield from _floats(table, columns)
     if (empty := table.empty_row) and (len(table.columns) > 1 or empty.text.isspace()):
         table.notes.append(f"line {empty.line:,} has only empty cells, and gives no row of output")
+    for line, other_reading, _ in table.doubtful_rows():  # each answer is right for its own row
+        table.notes.append(f"line {line:,} was read as data, not as {other_reading}")
     for note in table.notes:
         warnings.warn(f"{name}: {note}", stacklevel=3)
 
@@ -105,13 +105,16 @@ def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
             named[variable] = found[0]
     if len(named) == len(variables):
         return list(named.values())
+    above = [line.strip("#% ") for line in table.lines_above if line.strip()]
+    names = next(cut(above[-1:], table.separator), []) if len(variables) > 1 else []
+    for name in variables if len(names) == len(variables) else ():  # such as x in x_pos
+        mention = re.compile(rf"(?i)(?<![a-z]){re.escape(name)}(?![a-z])")
+        if len(found := [c for c, cell in enumerate(names) if mention.search(cell)]) == 1:
+            named.setdefault(name, table.columns.start + found[0])
     in_place = dict(zip(variables, table.columns, strict=False))
     if len(table.columns) == len(variables) and named.items() <= in_place.items():
-        if len(variables) > 1 and any(map(str.strip, table.lines_above)):
-            listing = ", ".join(variables)
-            table.notes.append(
-                f"no header names every variable: the columns were read as {listing}"
-            )
+        if names:
+            table.notes.append(f"the columns were read as {', '.join(variables)}, in that order")
         return list(table.columns)
     if len(variables) == 1:
         table.require_several_values(first)
@@ -124,9 +127,8 @@ def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
 def _variable(heading: str, variables: Sequence[str]) -> str | None:
     """The variable that a heading names: x, X, 'x', x(m), x [m] or x/m."""
     spellings = [heading, heading.strip("'\"`# ")]
-    if (match := _WITH_UNIT.fullmatch(spellings[-1])) and not (
-        "/" in heading and match["unit"] in variables  # x/y is a quotient
-    ):
+    match = _WITH_UNIT.fullmatch(spellings[-1])
+    if match and not ("/" in heading and match["unit"] in variables):  # x/y is a quotient
         spellings.append(match["name"])
     for spelling in spellings:
         found = [name for name in variables if name == spelling]

@@ -1,7 +1,6 @@
 """Files that are no table. One array or expression is read, and the rest get their real cause."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -20,6 +19,9 @@ _CAUSES = {
         "holds the exponents of numpy's printed poly1d: save its coefficients, and give the order "
         "highest-first"
     ),
+    r"^(?=[-+ .\dEDed]*+$).*?\d[-+]\d*\.\d": (
+        "has numbers that run together, as fields of a fixed width do: put a space before each"
+    ),
     r"\bpoly1d\(": "is numpy's poly1d: keep only its list, and give the order highest-first",
     r"> ?\w+ ?\{": "declares an array without =: put one before the brace",
     r"\breturn\b|^ *(?:def|function|for|while)\b.*\(": (
@@ -29,7 +31,7 @@ _CAUSES = {
 _C_COMMENT = re.compile(r"/\*(?:(?!/\*).)*?\*/|(?<=[,;{])//[^\n]*", re.DOTALL)
 _ARRAY = re.compile(r"= ?\s{0,99}[\[{]")
 _ARITHMETIC = re.compile(r"[\w)] ?(?:[*^]|[-+/](?: |$))")
-_COMMENT_OR_OPERATOR = re.compile(r"\s*(?://|[%!])(?!\s*[^\W\d]{2})")
+_WORD = re.compile(r"[^\W\d]{2,}+(?!\()")
 _GOES_ON = tuple("+-*/^=(&\\")
 
 
@@ -39,7 +41,7 @@ def without_comments(text: str) -> str:
     return "\n".join(map(uncommented, code.split("\n")))
 
 
-def read_array(text: str, code: str, order: str) -> Reading | None:
+def read_array(text: str, code: str, order: str | None) -> Reading | None:
     """The list in brackets that is all of `code`, which is the text without its comments."""
     reading = read_typed_list(code, order) if re.search(r"[\]})];?$", code.rstrip()) else None
     if reading and re.search(r"(?m)^ *#(?:if|el)", text[text.find("{") : text.rfind("}")]):
@@ -63,17 +65,21 @@ def read_printout(text: str, code: str, table_error: InputError, read: Reader) -
     if has_bare_number or not (is_formula or len(lines) == 1) or not re.search(r"[^\W\d]", code):
         raise table_error
     try:
-        reading = read(code.strip(), "lowest-first")
+        reading = read(code.strip(), None)
     except InputError:
         if is_formula and not re.search(r'"|\d[,;\t]|[,;\t]\s?-?\d', code.rstrip("; \n")):
             raise
         raise table_error from None
+    _require_plain_comments(text, code)
     joined = ["the file's lines were read as one expression"] if len(starts) > 1 else []
-    return replace(reading, notes=(*reading.notes, *joined, *_doubtful_comments(text, code)))
+    return replace(reading, notes=(*reading.notes, *joined))
 
 
-def _doubtful_comments(text: str, code: str) -> Iterator[str]:
-    """A comment that starts with no word may be arithmetic, as in x // 2, x % 2 or 3 !."""
+def _require_plain_comments(text: str, code: str) -> None:
+    """A comment with no word of its own may be arithmetic, as in x // 2, x % 2 or 3 !."""
+    names = set(_WORD.findall(code))
     for number, (line, kept) in enumerate(zip(text.split("\n"), code.split("\n"), strict=True), 1):
-        if kept.strip() and _COMMENT_OR_OPERATOR.match(rest := line.removeprefix(kept)):
-            yield f"line {number:,}: {quoted(rest.strip())} was read as a comment"
+        rest = line.removeprefix(kept).partition("#")[0].strip()
+        if kept.strip() and rest.startswith(("//", "%", "!")) and names >= {*_WORD.findall(rest)}:
+            advice = "start a comment with '# ', and divide with /"
+            raise InputError(f"line {number:,}: {quoted(rest)} could be arithmetic: {advice}")

@@ -1,19 +1,44 @@
-"""What a file's titles and comments say about its numbers: their basis, order and powers."""
+"""What the words around a list of numbers say about their order, their powers and their basis."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from rnnir.frontend.text.spelling import ON_THE_LINE, SUPERSCRIPTS
+from rnnir.frontend.lists import GIVE_THE_ORDER, Reading
+from rnnir.frontend.text.spelling import ON_THE_LINE, SUPERSCRIPTS, quoted
+from rnnir.ir import InputError
 
-_OTHER_BASIS = re.compile(
-    r"(?i)cheb[a-z]*|legendre|hermite|laguerre|bernstein|\([xt] ?[-+] ?[\w.]{1,20}\) ?(?:\^|\*\*)"
+_OTHER_FORM = re.compile(  # (x - 20)^k, a factor such as (×10^-3), roots, or a series about 2
+    r"(?im)\([xt] ?[-+] ?[\w.]{1,20}\) ?(?:\^|\*\*|[²³ⁿᵏ])|[(\[] ?[x×*] ?1(?:0\W|e)"
+    r"|^\W{0,9}roots\W{0,9}$|(?:taylor|expan).{0,30} (?:about|around|at) [-x0=. ]{0,9}(?:pi|[1-9])"
 )
-_COMES_FIRST = {
-    "highest": r"(?<!to )highest|descending|decreasing|high to low|(?:lowest|constant).{0,12} last"
-    r"|polyfit|polyval|poly1d|matlab|octave"
-    r"|^\w+ =$|^\w+ ?= ?\[(?=[^\[\],]*\];)",  # how MATLAB shows a row, and how one is typed there
-    "lowest": r"(?<!to )lowest|ascending|increasing|low to high|constant.{0,12} first",
+_OTHER_BASIS = re.compile(
+    r"(?i)(?:cheb[a-z]*+|legendre|hermite|laguerre|gegenbauer|jacobi\b|zernike|bernstein|b[eé]zier"
+    r"|newton (?:form|basis))(?!.(?:node|point|grid))|(?-i:\bT_?0\b(?s:.){0,80}\bT_?1\b|T_[nk]\()"
+)
+_IN_POWERS = re.compile(r"(?i)\b(?:to|in|as) (?:the )?(?:monomial|power(?:s| basis| series))")
+_NOUNS = "power|degree|order|exponent|coef[a-z]{0,8}?|term|polynomial"
+_NOUN = rf"(?:est)?(?:[ _-]?(?:{_NOUNS})s?){{0,2}}[ _-]?"
+_ENDS = rf"(?! (?!{_NOUNS}|(?:in|as|of)\b|list)[a-z])"  # and no word such as "load" follows
+_STATES_ORDER = {  # by whether the highest power comes first. A key's value may deny it
+    first == "high": re.compile(
+        rf"(?i)(?<!not )(?:{first}{_NOUN}first|{last}{_NOUN}last|{first}est{_NOUN}to[ _-]?{last}"
+        rf'|constant{_NOUN}{end}|(?:{way})(?:[ _-]powers|(?=[":= ]+(?:true|false|yes|no|[01])\b)))'
+        rf'\w*+{_ENDS}(?P<denied>"? *[:=][\s"]*(?:false|no|0)\b)?'
+    )
+    for first, last, end, way in [
+        ("low", "high", "first", "ascending|increasing"),
+        ("high", "low", "last", "descending|decreasing"),
+    ]
 }
+_GAP = r"(?:[^\w+]|\d|e\+?){0,80}"  # only marks and numbers
+_HINTS_HIGHEST_FIRST = re.compile(
+    rf"(?im)(?:high|leading){_NOUN}(?:comes |is )?first|(?:lowest|constant).{{0,12}} last|not low"
+    rf"|(?:(?:from|with).{{1,5}}highest|high{_NOUN}to.low\w*+|de(?:scend|creas)ing|reversed?)"
+    rf'{_ENDS}|: ?"(?:desc"|numpy)|polyfit|polyval|poly1d|matlab|octave|\ba, ?b\b'
+    rf"|(?:cubic|quadratic|slope|gain){_GAP}(?:linear|intercept|offset)|= ?[a-z]\w? ?[*·]? ?x ?\+"
+    rf"|\ba\b{_GAP}\n{_GAP}\bb\b|^\w+ =$|^\w+ ?= ?\[(?=[^\[\],]*\];)"  # the last two are MATLAB's
+)
 _GAPS = re.compile(
     r"(?i)\b(?:odd|even)(?:[ _-](?:power|term|coef|poly|degree|order)\w*| only)|_(?:odd|even)\b"
 )
@@ -27,27 +52,44 @@ _BESIDE_A_NUMBER = re.compile(
 )
 
 
-def doubts(text: str, powers: range | None) -> Iterator[str]:
-    """`powers` are those given to the numbers in turn, if the file stated none."""
-    if basis := _OTHER_BASIS.search(text):
-        yield f"says {basis[0]!r}, but was read as coefficients of powers of x"
-    if powers is None:
-        return
-    used, other = ("lowest", "highest")[:: powers.step]
-    if words := re.search(f"(?im){_COMES_FIRST[other]}", text):
-        yield (
-            f"says {words[0]!r}, so the {other} power may come first, but it was read "
-            f"{used}-first: if that is wrong, give the order {other}-first"
+def read_as_stated(text: str, order: str | None, read: Callable[[str | None], Reading]) -> Reading:
+    """`read` reads the text in a given order. Words that only hint at another one are refused."""
+    reading = read(order)
+    if not (powers := reading.assumed_powers) and not reading.is_nameless:  # an expression
+        return reading
+    text = re.sub(r'"pieces"\s*:\s*\[(?:[^][]|\[[^][]*\])*+\]', "", text)
+    in_powers = _IN_POWERS.search(text) or (not powers and re.search(r"(?i)power|x\^", text))
+    if form := _OTHER_FORM.search(text) or (not in_powers and _OTHER_BASIS.search(text)):
+        raise InputError(
+            f"it says {quoted(form[0])}, but only coefficients of the powers of x are read: pass a "
+            "numpy series or write the expression, or delete those words if they do not apply"
         )
-    named = list(_named_powers(text))
-    is_unlike = named and (max(named) not in powers or (named[-1] - named[0]) * powers.step < 0)
-    if (gaps := _GAPS.search(text)) or is_unlike:
-        listing = ", ".join(map(str, named[:8])) + (", ..." if len(named) > 8 else "")
-        yield (
-            (f"says {gaps[0]!r}" if gaps else f"mentions the powers {listing}")
-            + f", but its numbers were read as those of the powers {powers[0]} to {powers[-1]}: "
-            "if that is wrong, give the order, or write a table of power,coefficient"
+    if not powers or len(powers) == 1:
+        return reading
+    named, listed = list(_named_powers(text)), getattr(reading.polynomial, "coefficients", ())
+    gaps = _GAPS.search(text) if any(listed[::2]) and any(listed[1::2]) else None
+    if gaps or max(named, default=0) not in powers:
+        raise InputError(
+            f"it mentions {quoted(gaps[0]) if gaps else f'the power {max(named)}'}, but has "
+            f"{len(powers):,} numbers: write a table of power,coefficient, or delete those words"
         )
+    stated = {  # by whether the highest power comes first
+        is_highest != bool(words["denied"]): words[0]
+        for is_highest, pattern in _STATES_ORDER.items()
+        for words in pattern.finditer(text)
+    }
+    hinted = {True: hint[0]} if (hint := _HINTS_HIGHEST_FIRST.search(text)) else {}
+    if named and named[0] != named[-1]:
+        hinted[named[0] > named[-1]] = f"x^{named[0]} before x^{named[-1]}"
+    if not (objection := (stated or hinted).get(powers.step > 0)):
+        return reading
+    if order or powers.step < 0:  # the caller or a JSON file's "order" has settled it
+        note = f"{quoted(objection)} was passed over, since the order is given"
+    elif set(stated) == {True} and not re.search(r"(?i)\bnot\b|revers|flip|convert", text):
+        reading, note = read("highest-first"), f"{quoted(objection)} was read as highest-first"
+    else:
+        raise InputError(f"it has {quoted(objection)}, so the order is unclear: {GIVE_THE_ORDER}")
+    return replace(reading, notes=(note, *reading.notes))
 
 
 def _named_powers(text: str) -> Iterator[int]:

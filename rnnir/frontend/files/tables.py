@@ -7,10 +7,11 @@ from itertools import dropwhile, islice, takewhile
 from propcache.api import cached_property
 
 from rnnir.frontend.files.lines import SAMPLE_LINES, UNIT, Row, cut, find_separator, read_rows
-from rnnir.frontend.text.functions import function_named
+from rnnir.frontend.lists import require_plain_commas
 from rnnir.frontend.text.numerals import NOT_FINITE, is_number_text, read_number
 from rnnir.frontend.text.spelling import plain, quoted
 from rnnir.ir import InputError, Q
+from rnnir.ir.errors import located
 
 _MISSING_VALUE = '""'  # as pandas and Python's csv write it in a single column
 _MISSING = re.compile(
@@ -19,7 +20,9 @@ _MISSING = re.compile(
 _STARTS_AS_NUMBER = re.compile(r"(?!.*[^\W\d]{2})[^\w]*\d.*")
 _NUMBER_WITH_A_WORD = re.compile(r"\D{0,12}(?:\d+[.,]\d+(?:[eE][-+]?\d+)?| [-+−]\d+)\D{0,6}")
 _LEADING_DIGIT = re.compile(r"[-+−]?[.,]?\d")
+_CONSTANT = re.compile(r"[-+−]?(?:(?:[Pp][Ii]|e)\b|π|\w{2,6}\([-+]?(?:[\d.]|pi\b))")  # or sqrt(2)
 _UNIT_CELL = re.compile(r"[(\[].*[)\]]|-|%|[°\ufffd]?[^\W\d]{1,3}(?:/[^\W\d]{1,3})?")
+_FOR_WORDS = re.compile(r"(?i)not[ei]|[ck]omment|remar|bemerk|descr|unit|label|name|source|text|$")
 _RULE = re.compile(r"(?=.*[-=_]{3})[-=_+:|,;\s]+")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '’])\d{3}(?:\1\d{3})*(?:\.\d*)?"),
@@ -32,7 +35,7 @@ _DECIMAL_OR_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 class Table:
     """Titles, perhaps a header, and then rows of data.
 
-    `is_name` tells a column's name. `notes` say what was skipped that could have been data.
+    `is_name` tells a column's name. `notes` say what was skipped.
     """
 
     def __init__(self, text: str, is_name: Callable[[str], bool], most_cells: int) -> None:
@@ -52,31 +55,25 @@ class Table:
         self.titles = [row for row in rows[:start] if row.line > after]
         self.notes = [*self._skip_titles()]
         self.empty_row: Row | None = None  # the first that `rows` has passed below the header
-        if marked := next((row for row in data if row.text.lstrip().startswith("#")), None):
-            self.notes.append(f"line {marked.line:,} was read as data: a comment starts with '# '")
-        if not self.header and _could_be_header(data):
-            self.notes.append(
-                f"line {data[0].line:,} was read as data, but could be pandas' default header or a "
-                "count: delete it if it is, or write its numbers with a decimal point"
-            )
 
-    def note_split_numbers(self, read: Collection[int]) -> None:
-        """Say so if a number's decimals may have become a column that is not read, as in 3,5."""
-        if self.separator != ",":
-            return
-        for column in read:
-            rows = [row for row in self._data if len(row.cells) > column + 1]
-            if column + 1 in read or any("." in row.cells[column] for row in rows):
-                continue
-            for row in rows:
-                pair = row.cells[column : column + 2]
-                joined = ",".join(pair)
-                if all(pair) and _DECIMAL_COMMA.fullmatch(joined) and joined in row.text:
-                    self.notes.append(
-                        f"line {row.line:,}: {quoted(joined)} was read as two cells, "
-                        "not as a number with a decimal comma"
-                    )
-                    return
+    def doubtful_rows(self) -> Iterator[tuple[int, str, str]]:
+        """Lines that count as data, each with what else it could be and how to settle that."""
+        marked = [row.line for row in self._data if row.text.lstrip().startswith("#")]
+        if 0 < len(marked) < len(self._data):
+            yield marked[0], "a comment", "put a space after its #, or delete the #"
+        if not self.header and _could_be_header(self._data):
+            advice = "delete it, or write its numbers with a decimal point"
+            yield self._first_line, "pandas' default header or a count of the rows", advice
+
+    def require_unsplit_numbers(self, read: Collection[int]) -> None:
+        """Refuse 3,5 where the 5 falls in a column that is for words, or that other rows lack."""
+        for column in (c for c in self.columns[1:] if c - 1 in read and c not in read):
+            rows = [row for row in self._data if len(row.cells) > column]
+            is_optional = _FOR_WORDS.match(self.name(column)) or len(rows) < len(self._data)
+            if is_optional and not any("." in row.cells[column - 1] for row in rows):
+                for row in rows:
+                    if (pair := ",".join(row.cells[column - 1 : column + 1])) in row.text:
+                        self.require_several_values(row._replace(text=pair))
 
     def require_no_row_lost(self) -> None:
         """Below a title as wide as the data, which may be its header, no number is passed over."""
@@ -92,15 +89,13 @@ class Table:
     def rows(self) -> Iterator[Row]:
         """The rows of data, each with a cell in every one of `columns`."""
         width = self.columns.stop
-        gap = None
+        top, gap = self.header.line if self.header else 0, None
         for row in read_rows(self._text, self.separator, self._most_cells):
-            if not any(row.cells) and row.text.strip() != _MISSING_VALUE:
-                if row.line > (self.header.line if self.header else 0):
-                    self.empty_row = self.empty_row or row
-                if row.line > self._first_line and row.text.strip():
-                    gap = gap or row
-                continue
-            if row.line < self._first_line:
+            is_empty = not any(row.cells) and row.text.strip() != _MISSING_VALUE
+            if is_empty and row.line > top:
+                self.empty_row = self.empty_row or row
+                gap = row if row.text.strip() and (top or row.line > self._first_line) else gap
+            if is_empty or row.line < self._first_line:
                 continue
             if gap and len(self.columns) == 1:
                 raise _empty_cell(gap)
@@ -121,13 +116,9 @@ class Table:
 
     def require_several_values(self, row: Row) -> None:
         """Refuse a row such as 1,5, which may just as well be one number."""
-        joined = plain(",".join(_trimmed(row.cells)))
-        is_one_number = _DECIMAL_COMMA.fullmatch(joined) or _GROUPED["."].fullmatch(joined)
-        if self.separator == "," and is_one_number and joined in plain(row.text):
-            raise InputError(
-                f"line {row.line:,}: {quoted(joined)} could be one number or several: write a "
-                "decimal point and no separator of thousands, or a space after each comma"
-            )
+        if self.separator == ",":
+            with located(f"line {row.line:,}"):
+                require_plain_commas(plain(row.text).strip().rstrip(", "))
 
     @cached_property
     def has_decimal_commas(self) -> bool:
@@ -144,10 +135,8 @@ class Table:
     def _with_decimal_point(self, cell: str, row: Row) -> str:
         cell = plain(cell)
         if "," in cell and not self.separator and '"' not in row.text:
-            raise InputError(
-                f"{quoted(cell)} could be one number or several: write a decimal point, "
-                "or end the line with a semicolon"
-            )
+            advice = "write a decimal point, or end the line with a semicolon"
+            raise InputError(f"{quoted(cell)} could be one number or several: {advice}")
         if _DECIMAL_OR_GROUPED.fullmatch(cell):
             if ("," in cell) != self.has_decimal_commas:
                 decimal, whole = cell.replace(",", "."), re.sub("[.,]", "", cell)
@@ -185,10 +174,9 @@ class Table:
     def _skip_titles(self) -> Iterator[str]:
         """Notes on the rows passed over. One that may be damaged data is refused."""
         written = [row for row in self.titles if any(row.cells)]
-        if self.titles and not written and self.columns.stop == 1 and not self.header:
-            raise _empty_cell(self.titles[-1])
-        if self.header and len(self.columns) == 1 and len(written) < len(self.titles):
-            raise _empty_cell(next(row for row in self.titles if not any(row.cells)))
+        for row in self.titles[-1:]:
+            if row.text == _MISSING_VALUE or (not written and self.columns.stop == 1):
+                raise _empty_cell(row)
         for row in written:
             if _RULE.fullmatch(row.text) and (self.header or row is not written[0]):
                 continue
@@ -201,20 +189,16 @@ class Table:
             if not self.header and row is written[-1] and self._could_be_data(row):
                 raise _title_or_data(row)
             yield f"line {row.line:,} was read as {'units' if self.header else 'a title'}: {text}"
-        if self.titles and self.titles[-1].text == _MISSING_VALUE:
-            yield f"line {self.titles[-1].line:,} was skipped, but could be a missing number"
 
     def _is_units(self, row: Row) -> bool:
         cells = row.cells[self.columns.start : self.columns.stop]
         is_short = all(_UNIT_CELL.fullmatch(cell) for cell in cells if cell)
-        return is_short and len(cells) == len(self.columns) and not any(map(_is_constant, cells))
+        return is_short and len(cells) == len(self.columns) and not any(map(_CONSTANT.match, cells))
 
     def _could_be_data(self, row: Row) -> bool:
         """Whether the last title is more like a number, or what has become of one."""
-        cells = _trimmed(row.cells)
-        if len(cells) == self.columns.stop and any(
-            _LEADING_DIGIT.match(cell) or _is_constant(cell) for cell in cells
-        ):
+        is_numeric = any(_LEADING_DIGIT.match(c) or _CONSTANT.match(c) for c in row.cells)
+        if is_numeric and len(_trimmed(row.cells)) == self.columns.stop:
             return True
         text = row.text.strip(self.separator + ' "')
         is_wordless = not any(map(str.isalpha, text)) and not _RULE.fullmatch(text)
@@ -232,15 +216,6 @@ class Table:
             f"line {row.line:,} ends in column {count:,}, and the table in column {width:,}: "
             "give every row the same cells, and start other text with '# '"
         )
-
-
-def _is_constant(cell: str) -> bool:
-    """Whether a cell starts as pi, -e/2 or sqrt(2) do."""
-    word = re.match(r"[-+]?(\w+)(\(?)", plain(cell).replace("π", "pi"))
-    if word is None:
-        return False
-    name = function_named(word[1])
-    return name == "pi" or word[1] == "e" or bool(name and word[2])
 
 
 def _first_data_row(rows: list[Row]) -> int:
@@ -282,9 +257,9 @@ def _could_be_header(data: list[Row]) -> bool:
 
 def _continues_upwards(row: Row, above: Row) -> bool:
     """Whether the row above has a number in the same column."""
-    if above.line != row.line - 1 or len(above.cells) != len(row.cells):
-        return False
-    return any(all(map(is_number_text, pair)) for pair in zip(row.cells, above.cells, strict=True))
+    is_alike = above.line == row.line - 1 and len(above.cells) == len(row.cells)
+    pairs = zip(row.cells, above.cells, strict=False)
+    return is_alike and any(all(map(is_number_text, pair)) for pair in pairs)
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -292,13 +267,9 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _title_or_data(row: Row) -> InputError:
-    return InputError(
-        f"line {row.line:,}: {quoted(row.text.strip())} could be a title or data: "
-        "start a title with '# ', or leave only the numbers"
-    )
+    doubt = f"line {row.line:,}: {quoted(row.text.strip())} could be a title or data"
+    return InputError(f"{doubt}: start a title with '# ', or leave only the numbers")
 
 
 def _empty_cell(row: Row) -> InputError:
-    return InputError(
-        f"line {row.line:,} has an empty cell: write 0 for a zero, or delete the line"
-    )
+    return InputError(f"line {row.line:,} has an empty cell: write 0 for a zero, or delete it")

@@ -6,6 +6,7 @@ A table of values and comments stand above the sections, and the inverse functio
 
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ _END = r"([^,\n\d]{0,99}\d[^,\n]{0,99}),"
 _RANGE = re.compile(rf"(?im)^[ \t]*range[ \t]*:{_END}{_END}[ \t]*(\d{{1,9}})[ \t]*$")
 _FIELD = re.compile(r"(?:name|type|\w+ units)\s*:", re.IGNORECASE)
 _INVERSE = re.compile("inverse", re.IGNORECASE)
-_EXPONENTIAL = re.compile("exponential", re.IGNORECASE)
+_EXPONENTIAL = re.compile(r"exponential|a\d *=", re.IGNORECASE)  # type K's term, and its constants
 
 
 class Section(NamedTuple):
@@ -32,13 +33,12 @@ class Section(NamedTuple):
     interval: Interval
     degree: int
     coefficients: list[Q]
+    exponential_lines: list[int]
 
 
-def has_ranges(text: str) -> bool:
-    return _RANGE.search(plain(text)) is not None
-
-
-def read_ranges(text: str) -> Reading:
+def read_ranges(text: str) -> Reading | None:
+    if not _RANGE.search(plain(text)):
+        return None
     numbered = enumerate(map(uncommented, plain(text).split("\n")), 1)
     lines = [(number, line.strip()) for number, line in numbered if line.strip()]
     starts = [index for index, (_, line) in enumerate(lines) if _RANGE.match(line)]
@@ -60,10 +60,19 @@ def read_ranges(text: str) -> Reading:
     if below:
         notes.append(f"the inverse coefficients, from line {below[0][0]:,} on, were skipped")
     readings = [from_coefficients(section.coefficients, "lowest-first") for section in sections]
-    if len(sections) == 1:
-        return replace(readings[0], domain=sections[0].interval, notes=tuple(notes))
     breakpoints = [sections[0].interval.lo, *(section.interval.hi for section in sections)]
-    return replace(joined(breakpoints, readings), notes=tuple(notes))
+    whole = joined(breakpoints, readings) if len(sections) > 1 else readings[0]
+    domain, check = Interval(breakpoints[0], breakpoints[-1]), partial(_require_plain, sections)
+    return replace(whole, domain=domain, notes=tuple(notes), require_valid_on=check)
+
+
+def _require_plain(sections: list[Section], domain: Interval) -> None:
+    for _, interval, _, _, lines in sections:
+        if lines and (interval & domain).radius > 0:
+            raise InputError(
+                f"line {lines[0]:,}: the range {interval} has an exponential term, so it is not a "
+                "polynomial: leave it out of the domain, or give its formula to rnnir.approximate"
+            )
 
 
 def _sections(lines: list[tuple[int, str]]) -> list[Section]:
@@ -78,15 +87,12 @@ def _sections(lines: list[tuple[int, str]]) -> list[Section]:
         with located(f"line {number:,}"):
             if match := _RANGE.match(line):
                 interval = read_interval((match[1].strip(), match[2].strip()))
-                sections.append(Section(number, interval, int(match[3]), []))
+                sections.append(Section(number, interval, int(match[3]), [], []))
                 require_pieces(len(sections))
             elif is_number_text(line):
                 sections[-1].coefficients.append(digits.add(read_number(line)))
             elif _EXPONENTIAL.match(line):
-                raise InputError(
-                    f"the range {sections[-1].interval} has an exponential term, so it is not a "
-                    "polynomial: write the whole sum as a function for rnnir.approximate"
-                )
+                sections[-1].exponential_lines.append(number)
             else:
                 raise InputError(
                     f"{quoted(line)} is neither one coefficient nor `range: LO, HI, DEGREE`: "

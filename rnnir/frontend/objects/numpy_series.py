@@ -1,6 +1,8 @@
 """numpy's polynomials in every basis, converted exactly."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import gmpy2
@@ -9,10 +11,11 @@ from rnnir.frontend import limits
 from rnnir.frontend.domains import read_interval
 from rnnir.frontend.lists import Reading, read_coefficients
 from rnnir.frontend.objects.classes import class_among
+from rnnir.frontend.objects.own_values import require_own_values
 from rnnir.frontend.text.expansion import expand
 from rnnir.frontend.text.numerals import read_number
 from rnnir.frontend.text.syntax import Expression, Node
-from rnnir.ir import Polynomial, Q
+from rnnir.ir import Interval, Polynomial, Q
 from rnnir.ir.bases import from_chebyshev, trimmed
 
 # (a, b, k) in B_(n+1) = (a·u + b)·B_n - k·B_(n-1). Legendre's and Laguerre's B_n is n! times the
@@ -31,6 +34,20 @@ def numpy_kind(value: object) -> str | None:
 
 
 def read_numpy(series: Any) -> Reading:
+    """A subclass need not answer from its coefficients, and those of scipy.special do not."""
+    reading = _from_fields(series)
+
+    def require_valid_on(domain: Interval) -> None:
+        lo, hi = domain.floats
+        points = (lo + (hi - lo) * math.sin(n * math.pi / 64) ** 2 for n in range(33))
+        advice = "pass a series of numpy.polynomial, such as Chebyshev.interpolate(p, degree)"
+        require_own_values(reading, lambda xs: map(series, xs), points, 1e-11, advice)
+
+    is_plain = series.__call__.__module__.startswith("numpy")
+    return reading if is_plain else replace(reading, require_valid_on=require_valid_on)
+
+
+def _from_fields(series: Any) -> Reading:
     kind = str(numpy_kind(series))
     coefficients = trimmed(read_coefficients(series.coef[:: -1 if kind == "poly1d" else 1]))
     limits.require_degree(len(coefficients) - 1)

@@ -9,8 +9,9 @@ from typing import Any
 from rnnir.frontend import limits
 from rnnir.frontend.lists import Reading, from_coefficients, read_coefficients
 from rnnir.frontend.objects.classes import class_among
+from rnnir.frontend.objects.own_values import require_own_values
 from rnnir.frontend.pieces import joined, require_pieces
-from rnnir.ir import InputError, Q
+from rnnir.ir import InputError, Interval, Q
 from rnnir.ir.bases import substitute_affine
 from rnnir.ir.errors import located
 from rnnir.ir.rational import ZERO, total
@@ -26,6 +27,28 @@ def spline_kind(value: object) -> str | None:
 
 def read_spline(spline: Any) -> list[Reading]:
     """One reading for each of the spline's outputs."""
+    return [_checked(reading, spline, n) for n, reading in enumerate(_from_fields(spline))]
+
+
+def _checked(reading: Reading, spline: Any, output: int) -> Reading:
+    """scipy may give a breakpoint to another piece, or hold knots that it does not show."""
+
+    def call(points: list[float]) -> Any:
+        values = spline(points)
+        return values if values.ndim == 1 else values.take(output, axis=1 - spline.axis)
+
+    def require_valid_on(domain: Interval) -> None:
+        ends = list(map(float, reading.polynomial.breakpoints))
+        inside = (a + share * (b - a) for a, b in pairwise(ends) for share in (0.3, 0.8))
+        lo, hi = domain.floats
+        points = (x for x in (*ends, *inside) if lo <= x <= hi)
+        advice = "leave that point out of the domain, or give a PPoly or BSpline with rising knots"
+        require_own_values(reading, call, points, 1e-9, advice)
+
+    return replace(reading, require_valid_on=require_valid_on)
+
+
+def _from_fields(spline: Any) -> list[Reading]:
     kind = spline_kind(spline)
     if kind == "UnivariateSpline":  # it gives each end knot only once
         knots, c = list(spline.get_knots()), spline.get_coeffs()
@@ -97,7 +120,5 @@ def _from_parts(parts: Parts) -> Reading:
         from_coefficients(substitute_affine(local, Q(1), -start), "lowest-first")
         for start, _, local in pieces
     ]
-    if breakpoints[0] < breakpoints[-1]:
-        return joined(breakpoints, readings)
-    note = "the spline's breakpoints fall: at a jump, rnnir takes the right side and scipy the left"
-    return replace(joined(breakpoints[::-1], readings[::-1]), notes=(note,))
+    step = 1 if breakpoints[0] < breakpoints[-1] else -1
+    return joined(breakpoints[::step], readings[::step])

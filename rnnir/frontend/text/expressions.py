@@ -19,6 +19,8 @@ _TREND_LINE = re.compile(
     rf"(?:y|f\(x\)) ?= ?(?P<sum>(?:- ?)?{_TREND_TERM}(?: ?[-+] ?{_TREND_TERM}){{0,9}})"
     rf"(?:\s*R[²2] ?= ?{_TREND_NUMBER})?"
 )
+_POWER_TREND = re.compile(rf"(?:- ?)?(?:{_TREND_NUMBER} ?)?x ?-{_TREND_NUMBER}")
+_LINE_OF_EXPONENTS = re.compile(r"[0-9][ 0-9]*+(?=\r?\n\s*+[^+*/])")
 _FLATTENED_POWER = re.compile(
     r"(?<=[0-9])\s*(?P<times>[×·⋅∙⨯])\s*10(?P<exponent> ?[-−–] ?[0-9]+|\+[0-9]+|[1-9][0-9]?)"
     r"(?![0-9.^])"
@@ -33,7 +35,7 @@ def parse(text: str, declared: Collection[str] = (), is_function: bool = False) 
     text, notes = _respell_trend_line(text, declared)
     most = limits.MAX_FUNCTION_TOKENS if is_function else limits.MAX_TOKENS
     body, parameters = split_definition(tokenize(text, declared, most), text)
-    _check_pasted(text, body)
+    _check_pasted(text, body, is_function)
     known = {*declared, *parameters}
     body, suffix_notes = join_suffixes(body, text, known)
     tokens = resolve_names(body, text, known, e_is_constant=is_function)
@@ -54,10 +56,12 @@ def parse(text: str, declared: Collection[str] = (), is_function: bool = False) 
     return Expression(root, variables, text, (*notes, *suffix_notes, *grammar.notes))
 
 
-def _check_pasted(text: str, body: list[Token]) -> None:
+def _check_pasted(text: str, body: list[Token], is_function: bool) -> None:
     """Refuse what parses, but only because pasting it lost its layout."""
     start, end = (body[0].start, body[-1].end) if body else (0, 0)
-    words = text[start:end].strip("()").split()
+    words = re.sub(r"(?m)^ *\[\d+\] ", "", plain(text[start:end])).strip("()").split()  # R's [1]
+    if not is_function and words and re.match(r"[-+]?\d*\.", words[0]):  # 2.50-0.10 is two fields
+        words = re.split(r" |(?<=[\d.])(?=[-+])", " ".join(words))
     if len(words) > 1 and all(map(is_number_text, words)):
         listed = ", ".join(words[:4]) + (", ..." if len(words) > 4 else "")
         message = (
@@ -65,6 +69,12 @@ def _check_pasted(text: str, body: list[Token]) -> None:
             "or a space on each side of + and - for a sum"
         )
         raise refusal(message, text, start, end)
+    if exponents := _LINE_OF_EXPONENTS.match(text, start):
+        message = (
+            "this line may hold the exponents of the next, as numpy's poly1d and sympy's pprint "
+            "set them: pass the object itself, or write the polynomial on one line"
+        )
+        raise refusal(message, text, *exponents.span())
     if power := _FLATTENED_POWER.search(text):
         exponent = shortened(plain(power["exponent"]).replace(" ", ""))
         message = (
@@ -80,6 +90,9 @@ def _respell_trend_line(text: str, declared: Collection[str]) -> tuple[str, list
     if match is None or set(declared) - {"x"}:
         return text, []
     written = match["sum"]
+    if _POWER_TREND.fullmatch(written) and re.search("[,ER]", text):  # marks of a spreadsheet
+        advice = "write x^(-n) for a power, or a space on each side of - for a difference"
+        raise InputError(f"the trend line {written} may have lost a superscript: {advice}")
     decimals = re.findall("[0-9]+,[0-9]+", written)
     could_be_thousands = all(re.fullmatch("[1-9][0-9]{0,2},[0-9]{3}", d) for d in decimals)
     if decimals and (could_be_thousands or "." in written):
