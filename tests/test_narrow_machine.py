@@ -42,7 +42,9 @@ def test_random_modified_cells(activation):
             z = h @ A.T + wanted[:, t] @ B.T + bias
             h = wanted[:, t] = np.where(active, SIGMA[activation](z), z)
 
-    net = narrow.NarrowNetwork(task.stamp(machine.finish(machine[r] for r in REGISTERS)))
+    net = narrow.NarrowNetwork(
+        machine.finish(machine[r] for r in REGISTERS).with_attributes(**task.as_text())
+    )
     assert (net.width, net.depth) == (width, 12)
     assert np.ptp(wanted, axis=0).max() > 1e-3
     assert np.abs(net.run(x) - wanted).max() < error
