@@ -5,7 +5,7 @@ from fractions import Fraction
 from rnnir import paper
 
 f, g = paper.square(1), paper.square(1)
-net = paper.compose(g, f)
+net = paper.compose(g, f, clock="printed")
 x = Fraction(2, 3)
 trace = net.trace(x, steps=62, backend="exact")
 

@@ -3,8 +3,8 @@
 from rnnir import paper
 
 square = paper.square(1)
-fourth = paper.compose(square, square)
-printed = paper.compose(fourth, fourth)
+fourth = paper.compose(square, square, clock="printed")
+printed = paper.compose(fourth, fourth, clock="printed")
 net = printed.optimize()
 
 print(f"{printed.hidden_size} neurons as printed, {net.hidden_size} after the passes")

@@ -1,7 +1,7 @@
-"""The calculus of Hutter, Abadie and Bölcskei (arXiv:2511.15326), built as printed.
+"""The calculus of Hutter, Abadie and Bölcskei (arXiv:2511.15326).
 
-Each function returns a network like any other. No pass has run on it, so its clocks are Lemma
-13's, which stop in floating point: `optimize()` repairs them.
+Each function returns a network like any other. Lemma 13's clock stops early in floating point, so
+a function that adds clocks repairs every clock in its result, unless it is given clock="printed".
 """
 
 import sys
@@ -24,10 +24,11 @@ from rnnir.constructions.paper.inherited_fields import inherit
 from rnnir.frontend import read_interval, read_positive
 from rnnir.frontend.objects import values
 from rnnir.ir import Builder, Graph, InputError, Interval, Polynomial, Q, verify
-from rnnir.ir.errors import require_integer
+from rnnir.ir.errors import require_choice, require_integer
 from rnnir.ir.rational import ONE, ZERO, power_of_two_above, show, to_float
 from rnnir.ir.targets.composition import Composition
 from rnnir.network import Network
+from rnnir.passes.repair_clocks import repair_clocks
 
 __all__ = [
     "chain",
@@ -111,31 +112,31 @@ def map_output(f: Network, A: Any, b: Any = None) -> Network:
     return _combined(linear_maps.map_output(graph, _rows(matrix), biases), [f], fit_error)
 
 
-def compose(g: Network, f: Network) -> Network:
+def compose(g: Network, f: Network, *, clock: str = "repaired") -> Network:
     """Theorem 15: g∘f, at the ticks from t = 6. What f tends to must stay in g's domain."""
     outer, inner = _graphs([g, f])
     result = clocked.compose(_named("outer/", outer), _named("inner/", inner))
-    return _clocked(_combined(result, [f, g], _fit_error_through([f, g])))
+    return _combined(_clocked(result, clock), [f, g], _fit_error_through([f, g]))
 
 
-def chain(networks: Iterable[Network]) -> Network:
+def chain(networks: Iterable[Network], *, clock: str = "repaired") -> Network:
     """Lemma 16 and Corollary 17: the first network, then the second, and so on, at the ticks."""
     listed = list(networks) if isinstance(networks, Iterable) else []
     graphs = [_named(f"part{number}/", g) for number, g in enumerate(_graphs(listed), 1)]
     result = clocked.chain(graphs).output_of(len(graphs) - 1)
-    return _clocked(_combined(result, listed, _fit_error_through(listed)))
+    return _combined(_clocked(result, clock), listed, _fit_error_through(listed))
 
 
-def powers(L: int, D: Any = 1) -> Network:
+def powers(L: int, D: Any = 1, *, clock: str = "repaired") -> Network:
     """Theorem 30: (x, x², …, x^(2^L)) on [-D, D], at the ticks, from at most 40·2^L neurons."""
     if (radius := read_positive("D", D)) < ONE:
         raise InputError(f"the powers network needs D ≥ 1, not {show(radius)}")
     graph = monomials.powers(require_integer("L", L, 1, MAX_LEVELS), radius)
-    return _network(graph.with_attributes(strategy="powers"))
+    return _network(_clocked(graph, clock).with_attributes(strategy="powers"))
 
 
-def hold(f: Network, *, B: Any = None) -> Network:
-    """Lemma 31: f's output at the last tick, at every step. One output costs 11 neurons.
+def hold(f: Network, *, B: Any = None, clock: str = "repaired") -> Network:
+    """Lemma 31: f's output at the last tick, at every step. One output costs 13 neurons.
 
     The outputs are clipped to ±B, which by default is a power of two that they never pass.
     """
@@ -147,10 +148,10 @@ def hold(f: Network, *, B: Any = None) -> Network:
     bounded = _within(graph, [*map(Interval.symmetric, bounds)])
     if bounded.contract != graph.contract:
         warnings.warn("B is not proved to bound f's limit, so that may be clipped", stacklevel=2)
-    return _clocked(_combined(holding.hold(bounded, bounds), [f]))
+    return _combined(_clocked(holding.hold(bounded, bounds), clock), [f])
 
 
-def clip(f: Network, lo: Any, hi: Any) -> Network:
+def clip(f: Network, lo: Any, hi: Any, *, clock: str = "repaired") -> Network:
     """min(max(f(x), lo), hi), one step later, from two more neurons for each output.
 
     `lo` and `hi` are numbers, or lists with one for each output. An f that answers only at the
@@ -162,8 +163,8 @@ def clip(f: Network, lo: Any, hi: Any) -> Network:
     if backwards := [limit for limit in limits if limit.lo >= limit.hi]:
         raise InputError(f"lo must be below hi, and {backwards[0]} is empty or reversed")
     if any(p.error and p.error.ticks_only for p in operands.contract_for_gates(graph).promises):
-        graph = hold(f).graph
-    return _combined(holding.clip(_within(graph, limits), limits), [f])
+        graph = hold(f, clock=clock).graph
+    return _combined(_clocked(holding.clip(_within(graph, limits), limits), clock), [f])
 
 
 def _within(graph: Graph, limits: Sequence[Interval]) -> Graph:
@@ -182,22 +183,21 @@ def _combined(result: Graph, networks: Sequence[Network], fit_error: Q | None = 
     """By default, the error of fit is the largest among the operands."""
     error = max(net.fit_error or 0 for net in networks) if fit_error is None else fit_error
     error = min(to_float(Q(error)), sys.float_info.max)
-    return _network(inherit(result, [net.graph for net in networks], error))
+    return _network(inherit(result, _graphs(networks), error))
 
 
 def _fit_error_through(networks: Sequence[Network]) -> Q:
     """Each network adds its own error of fit to that before it, times its Lipschitz constant."""
     error = ZERO
-    for net in networks:
-        slope = max(p.lipschitz for p in operands.contract_for_gates(net.graph).promises)
+    for net, graph in zip(networks, _graphs(networks), strict=True):
+        slope = max(p.lipschitz for p in operands.contract_for_gates(graph).promises)
         error = slope * error + Q(net.fit_error or 0)
     return error
 
 
-def _clocked(net: Network) -> Network:
-    if advice := net.lowered().outlasts_the_clock():
-        warnings.warn(advice, stacklevel=3)
-    return net
+def _clocked(graph: Graph, clock: str) -> Graph:
+    require_choice("clock", clock, ("repaired", "printed"))
+    return repair_clocks(graph) if clock == "repaired" else graph
 
 
 def _one_for_each(name: str, given: Any, count: int) -> list[Q]:
@@ -216,7 +216,7 @@ def _graphs(networks: Iterable[Network]) -> list[Graph]:
     listed = list(networks) if isinstance(networks, Iterable) else []
     if not listed or not all(isinstance(net, Network) for net in listed):
         raise InputError("the calculus needs one or more single-layer rnnir networks")
-    return [net.graph for net in listed]
+    return [operands.sealed(net.graph) for net in listed]
 
 
 def _named(prefix: str, graph: Graph) -> Graph:

@@ -36,7 +36,7 @@ def test_a_link_clips_to_a_domain_away_from_zero(domain):
     f = rnnir.compile(f"{lo} + (1 + 4x^3 - 3x)/2", strategy="subdivision")
     g = rnnir.compile("x^3", domain, strategy="subdivision")
     net = paper.compose(g, f)
-    assert net.hidden_size == f.hidden_size + g.hidden_size + 7 + bool(lo)
+    assert net.hidden_size == f.hidden_size + g.hidden_size + 9 + bool(lo)
     xs = [F(-1), F(-1, 2), F(1, 3), F(1)]
     assert_bound_holds(net, lambda x: (lo + (1 + 4 * x**3 - 3 * x) / 2) ** 3, xs, 62)
     trace = net.trace(xs, 62, backend="exact")
@@ -60,9 +60,9 @@ def test_serial_networks_serve_on_both_sides_until_they_outlast_the_clock():
     net = paper.hold(paper.compose(g, g)).optimize()
     assert worst_error(net, x, values(c, values(c, x)), 1023, 2300) < 1e-9
     slow = rnnir.compile("x^40", strategy="serial")
-    for operands in ((slow, g), (g, slow)):
-        with pytest.warns(UserWarning, match="outlasts the float64 clock.*2,046"):
-            paper.compose(*operands)
+    assert paper.compose(slow, g)(0.99) == pytest.approx(horner(c, 0.99) ** 40, abs=1e-13)
+    with pytest.raises(InputError, match="last tick at step 2,046"):
+        paper.compose(g, slow)(0.99)
 
 
 def test_pieces_come_first_and_continuous_ones_also_second():

@@ -71,7 +71,7 @@ def test_a_signal_passes_through_a_hidden_block():
 
 
 def test_a_reset_has_an_arrow_of_its_own():
-    net = paper.compose(paper.square(), paper.square())
+    net = paper.compose(paper.square(), paper.square(), clock="printed")
     _, arrows = drawn(net, depth=1)
     assert {("link", "outer/square", "reset"), ("link", "outer/square", "signal")} <= arrows
     assert sum(flow == "reset" for *_, flow in arrows) == 1

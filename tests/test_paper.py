@@ -89,7 +89,7 @@ def test_maps_build_a_quadratic_form():
 
 def test_composition_is_equation_19():
     f, g = paper.square(2), paper.square(4)
-    net = paper.compose(g, f)
+    net = paper.compose(g, f, clock="printed")
     assert net.hidden_size == 7 + 2 + 7 + 5
     for inner, outer in pairwise(TICKS[:5]):
         y = f(F(5, 3), inner, backend="exact")
@@ -100,7 +100,7 @@ def test_composition_is_equation_19():
 
 @pytest.mark.parametrize(("length", "size"), [(1, 7), (2, 21), (3, 43), (4, 49), (5, 87)])
 def test_chains_are_padded_with_dummies(length, size):
-    net = paper.chain([paper.square(1)] * length)
+    net = paper.chain([paper.square(1)] * length, clock="printed")
     dummies = sum(block.kind == "dummy" for block in net.graph.blocks)
     assert (net.hidden_size, dummies) == (size, 2 ** math.ceil(math.log2(length)) - length)
     assert all(block.kind != "dummy" for block in net.optimize().graph.blocks)
@@ -135,8 +135,8 @@ def test_a_staged_network_can_come_first_but_not_second():
 
 
 @pytest.mark.parametrize(("L", "D"), [(1, 1), (2, 2), (3, 1), (4, 1)])
-def test_powers(L, D):
-    net = paper.powers(L, D)
+def test_powers(L, D, clock="printed"):
+    net = paper.powers(L, D, clock="printed")
     assert net.hidden_size == SIZES[2**L][0] - 11
     wanted = lambda x: [x**n for n in range(1, 2**L + 1)]  # noqa: E731
     assert assert_bound_holds(net, wanted, [D * x for x in POINTS[:2]], 62) < 1e-6
@@ -145,7 +145,7 @@ def test_powers(L, D):
 def test_hold_keeps_the_last_ticks_output():
     f = paper.map_output(paper.compose(paper.square(1), paper.square(1)), [[3]], [-1])
     held = paper.hold(f)
-    assert held.hidden_size == f.hidden_size + 11
+    assert held.hidden_size == f.hidden_size + 13
     before, after = (n.trace(F(1, 3), 62, backend="exact").outputs for n in (f, held))
     assert all(after[t] == before[max(k for k in TICKS if k < t)] for t in range(3, 63))
     assert paper.hold(held)(0.5) == pytest.approx(3 / 16 - 1)

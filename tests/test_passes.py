@@ -62,7 +62,7 @@ def test_a_delay_line_is_left_alone(name):
 
 
 def test_only_clocks_under_the_same_resets_merge():
-    net = paper.chain([paper.square(1)] * 8)
+    net = paper.chain([paper.square(1)] * 8, clock="printed")
     merged = net.optimize(["merge-clocks"])
     assert [sum(b.kind == "clock" for b in n.graph.blocks) for n in (net, merged)] == [7, 3]
     (record,) = merged.pass_records
@@ -72,9 +72,9 @@ def test_only_clocks_under_the_same_resets_merge():
 
 def test_clocks_merge_whatever_the_strength_of_their_resets():
     def quartic(D):
-        return paper.compose(paper.square(D * D), paper.square(D))
+        return paper.compose(paper.square(D * D), paper.square(D), clock="printed")
 
-    weak, strong = (paper.compose(quartic(D * D), paper.square(D)) for D in (1, 2))
+    weak, strong = (paper.compose(quartic(D * D), paper.square(D), clock="printed") for D in (1, 2))
     arrays = paper.parallel(weak, strong).to_dense().to_dict().values()
     net = assert_preserved(arrays, ["merge-clocks"], [[F(1, 3), F(3, 2)]] + [[0, 0]] * 35)
     assert len(net.pass_records[0].removed) == 10

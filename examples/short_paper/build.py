@@ -31,7 +31,7 @@ squarer.export(folder / "weights.tex", form="matrices")
 
 # g(g(x)), before and after the passes.
 g = rnnir.compile(CUBIC, DOMAIN, strategy="fold")
-printed = paper.hold(paper.compose(g, g))
+printed = paper.hold(paper.compose(g, g, clock="printed"), clock="printed")
 net = printed.optimize()
 names = {"inner": "first $g$", "outer": "second $g$", "y0": "series", "y": "$g(g(x))$"}
 net.draw(folder / "composition.tex", depth=1, before=printed, labels=names)

@@ -11,6 +11,7 @@ from rnnir.analysis.describing import rounded_up
 from rnnir.analysis.sampling import measure
 from rnnir.analysis.sampling.floor import FEWEST_POINTS, Survey, input_rounding, search, survey
 from rnnir.analysis.sampling.hard_points import jump_heights
+from rnnir.analysis.stalled_clocks import stall
 from rnnir.backends.arrays import SparseWeights, to_csr
 from rnnir.backends.run.simulator import Simulator
 from rnnir.ir import Contract, Graph, InputError, Q
@@ -118,41 +119,40 @@ class Lowered:
             return self.useful_steps
         return contract.steps_for(room, self.graph.domain)
 
-    def outlasts_the_clock(self) -> str | None:
-        """What to tell the user, if the first answer needs a tick that never comes in floats."""
-        number, contract = self.number, self.graph.contract
-        underflow = (number.least_normal * number.epsilon).denominator.bit_length()
-        last_tick = next_tick(underflow)
-        laws = [p.error for p in contract.promises if p.error] if contract else []
-        answers = (law(last_tick if law.ticks_only else last_tick + 1) for law in laws)
-        if None not in answers or not find_clocks(self.graph):
-            return None
-        return (
-            f"an operand outlasts the {number} clock, whose last tick is at step {last_tick:,}, so "
-            "in floats the answer may never come. Compile the operand at a lower degree, or with a "
-            "strategy that answers sooner: rnnir.compare gives each one's steps"
-        )
+    def require_running_clock(self) -> None:
+        """Refuse to choose the step where a clock stops before the answer is ready."""
+        if self._stall:
+            raise InputError(self._stall)
 
     def warn_once_if_inaccurate(self, stacklevel: int) -> None:
         """Run a few points, and warn if some output has lost nearly all its digits."""
         if self._checked or not measure.targets_of(self.graph):
             return
         self._checked = True
-        x = measure.sample_points(self.graph, FEWEST_POINTS, self.number)
-        tried = survey(self.graph, self.weights, self.simulator, x, [self.useful_steps])
-        errors, heights = np.max(tried, axis=1)
+        errors, heights = self._few_points
         if not np.any(lost := errors > heights / 10**FEWEST_DIGITS):
             return
-        if advice := self.outlasts_the_clock():
-            advice = advice[0].upper() + advice[1:]
-        elif any(not clock.repaired for clock in find_clocks(self.graph)):
-            advice = "Its clocks stop early in floating point until the passes repair them"
-        else:
-            advice = "The default strategy in float64, on a domain near 0, loses least"
+        advice = "The default strategy in float64, on a domain near 0, loses least"
+        if self._stall:
+            advice = f"That is because {self._stall}"
         warnings.warn(
             f"in {self.number} this network keeps fewer than {FEWEST_DIGITS} good digits: it errs "
             f"by {errors[lost][0]:.2g} where its output reaches {heights[lost][0]:.2g}. {advice}",
             stacklevel=stacklevel + 1,
+        )
+
+    @cached_property
+    def _few_points(self) -> Floats:
+        """Each output's largest error and largest magnitude, at the useful steps."""
+        x = measure.sample_points(self.graph, FEWEST_POINTS, self.number)
+        tried = survey(self.graph, self.weights, self.simulator, x, [self.useful_steps])
+        largest: Floats = np.max(tried, axis=1)
+        return largest
+
+    @cached_property
+    def _stall(self) -> str | None:
+        return (
+            stall(self.graph, self.number, *self._few_points) if find_clocks(self.graph) else None
         )
 
     @cached_property

@@ -266,6 +266,7 @@ class Network(BaseNetwork):
             return require_integer("steps", steps, 0, MAX_STEPS)
         if tol is None:
             if not exactly:
+                floats.require_running_clock()
                 floats.warn_once_if_inaccurate(stacklevel=3)
             return floats.useful_steps
         return self.steps_for(tol) if exactly else floats.steps_for(_tolerance(tol), x)

@@ -22,7 +22,7 @@ from rnnir.support.array_types import Floats
 FEWEST_POINTS, _MOST_POINTS = 16, 1024
 _MOST_OUTPUTS = 2**23
 _MOST_DEGREE_SQUARED = 2**29
-"""The cost of one exact value grows with the square of the degree."""
+"""The cost of one exact value grows with the square of the degree, but a composition's less."""
 _MOST_EXACT_PRODUCTS = 2**20
 """Where a target is not written out, each point costs an exact run."""
 _CSR_SECONDS = 3
@@ -101,7 +101,8 @@ def input_rounding(graph: Graph, number: NumberType) -> float:
 def _affordable(graph: Graph, times: Sequence[int]) -> int:
     """The number of points in each part of the search."""
     if targets := measure.targets_of(graph):
-        exactly = _MOST_DEGREE_SQUARED // (max(target.degree for target in targets) + 1) ** 2
+        degree = max(p.degree if p.is_expanded else min(p.degree, 1024) for p in targets)
+        exactly = _MOST_DEGREE_SQUARED // (degree + 1) ** 2
     else:
         products = sum(len(neuron.update.terms) + 2 for neuron in graph.neurons)
         exactly = _MOST_EXACT_PRODUCTS // (products * (times[0] + 1) + 1)

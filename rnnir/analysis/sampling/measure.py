@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rnnir.analysis.sampling.steep_points import steep_points
 from rnnir.ir import Graph, Q, Target
 from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import UNIT, to_float
@@ -16,7 +17,8 @@ from rnnir.support.array_types import Floats, Rationals
 def sample_points(graph: Graph, count: int, number: NumberType) -> Floats:
     """Seeded points of shape (count, inputs), denser towards the ends, which come first.
 
-    An input without a domain is sampled on [-1, 1].
+    An input without a domain is sampled on [-1, 1]. The last points go to any steep pieces inside
+    a composition.
     """
     generator = np.random.default_rng(0)
     u = np.cos(np.pi * generator.random((count, len(graph.inputs))))
@@ -28,7 +30,11 @@ def sample_points(graph: Graph, count: int, number: NumberType) -> Floats:
     visited = generator.permutation(len(lo))[turn // 2 % len(lo)]
     visits = (turn[:, None] % 2 == 0) & (abs(u) < 1)
     ends = np.where(visits, lo[visited], lo[0]), np.where(visits, hi[visited], hi[-1])
-    return between(*ends, u).astype(number.name)
+    x = between(*ends, u)
+    steep = steep_points(targets_of(graph) or (), graph.input_names, x[:64])
+    steep = generator.permutation(steep)[: count // 2]
+    x[count - len(steep) :] = steep
+    return x.astype(number.name)
 
 
 def cells(graph: Graph) -> tuple[Floats, Floats]:

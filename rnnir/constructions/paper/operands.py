@@ -1,9 +1,17 @@
 """What a gate or a reset needs to know of an operand, all of it from the operand's contract."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise, starmap
 
-from rnnir.ir import Contract, Graph, InputError, Interval, Q
-from rnnir.ir.rational import clipped
+from rnnir.constructions.problem import chebyshev_series, steepness
+from rnnir.ir import Contract, Graph, InputError, Interval, Promise, Q
+from rnnir.ir.number_types import FLOAT64
+from rnnir.ir.rational import ZERO, clipped, coarsened
+from rnnir.ir.targets.polynomial import polynomial_at
+
+_SEAM = 1024
+"""A jump of up to this many last places of an output's range comes from rounding."""
 
 
 def contract_for_gates(graph: Graph) -> Contract:
@@ -57,7 +65,40 @@ def limit_within(graph: Graph, index: int, span: Interval) -> bool | None:
 def has_jumps(graph: Graph) -> bool:
     """By its targets or, in a file of format 2 that lacks them, by its attribute."""
     targets = (promise.target for promise in (graph.contract.promises if graph.contract else ()))
-    return bool(graph.attribute("jumps")) or any(t.discontinuities for t in targets if t)
+    gaps = (jump.gap for target in targets if target for jump in target.discontinuities)
+    return bool(graph.attribute("jumps")) or any(gaps)
+
+
+def sealed(graph: Graph) -> Graph:
+    """The same network, under a contract that treats jumps in the last places as errors.
+
+    A spline's rounded coefficients leave such jumps, of at most δ. Tilt each piece to meet the
+    next: the result is continuous, and within δ of the target. So the network is within 2δ more
+    than its bound of that, gaps included, and a residual of 3δ covers the way back to the target.
+    """
+
+    def seal(promise: Promise) -> Promise:
+        target, law = promise.target, promise.error
+        heights = (
+            {jump.at: jump.height for jump in target.discontinuities if jump.gap} if target else {}
+        )
+        delta, last_place = max(heights.values(), default=ZERO), (graph.number or FLOAT64).epsilon
+        if not (target and law and 0 < delta <= _SEAM * last_place * promise.span.magnitude):
+            return promise
+        slope = max(
+            (
+                steepness(chebyshev_series(polynomial_at(target, side.lo), side))
+                + heights.get(side.hi, ZERO) / 2
+            )
+            / side.radius
+            for side in starmap(Interval, pairwise(target.breakpoints))
+        )
+        law = replace(law, residual=coarsened(law.residual + 3 * delta))
+        return replace(promise, error=law, lipschitz=coarsened(slope), target=target.with_gap(ZERO))
+
+    if not (contract := graph.contract):
+        return graph
+    return replace(graph, contract=replace(contract, promises=tuple(map(seal, contract.promises))))
 
 
 def require_fit(f: Graph, g: Graph) -> None:

@@ -45,7 +45,10 @@ class Clause(NamedTuple):
 
 
 class Jump(NamedTuple):
-    """The target jumps where `argument` reaches `at`. Its bound leaves out the `gap` below that."""
+    """The target jumps where `argument` reaches `at`. Its bound leaves out the `gap` below that.
+
+    Where the gap is 0, the bound covers the jump too.
+    """
 
     argument: Target
     at: Q
@@ -105,6 +108,11 @@ class Target(ABC):
 
     @property
     def discontinuities(self) -> tuple[Jump, ...]:
+        return ()
+
+    @property
+    def inner_pieces(self) -> tuple[tuple[Target, Target], ...]:
+        """Each target with pieces that is a part of it, after what that part is applied to."""
         return ()
 
     def piece_at(self, x: Q) -> Target:

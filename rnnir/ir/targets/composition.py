@@ -13,7 +13,7 @@ from propcache.api import cached_property
 from rnnir.ir.affine import input_name
 from rnnir.ir.errors import InputError
 from rnnir.ir.notation import INTERVAL, read_form, read_rational, write_interval
-from rnnir.ir.rational import ENDLESS, Interval, Q, clipped, widened
+from rnnir.ir.rational import ENDLESS, ZERO, Interval, Q, clipped, widened
 from rnnir.ir.targets.base import (
     Clause,
     Jump,
@@ -98,19 +98,34 @@ class Composition(Target):
     def breakpoints(self) -> tuple[Q, ...]:
         """Those of the steps that read a linear function of its one variable."""
         ends: set[Q] = set()
-        for argument, step in self._arguments() if len(self.variables) == 1 else ():
+        for argument, pieces in self.inner_pieces if len(self.variables) == 1 else ():
             if isinstance(argument, Polynomial) and argument.degree == 1:
                 offset, scale = argument.dense()
-                ends.update((x - offset) / scale for x in step.target.breakpoints)
+                ends.update((x - offset) / scale for x in pieces.breakpoints)
         return tuple(sorted(ends))
 
     @cached_property
     def discontinuities(self) -> tuple[Jump, ...]:
         return tuple(
             jump._replace(argument=argument, height=ENDLESS)
-            for argument, step in self._arguments()
-            for jump in step.target.discontinuities
+            for argument, pieces in self.inner_pieces
+            for jump in pieces.discontinuities
         )
+
+    @cached_property
+    def inner_pieces(self) -> tuple[tuple[Target, Target], ...]:
+        """An argument that is linear in the variables is given as a polynomial."""
+        linear: dict[str | int, Target] = {x: Polynomial.variable(x) for x in self.variables}
+        pairs = []
+        for number, (target, feeds) in enumerate(self.steps):
+            if target.breakpoints:
+                source = feeds[0].source
+                pairs.append(
+                    (linear.get(source) or Composition(self.steps[: int(source) + 1]), target)
+                )
+            elif target.degree <= 1 and all(source in linear and not to for source, to in feeds):
+                linear[number] = substituted(target, _named(linear[source] for source, _ in feeds))
+        return tuple(pairs)
 
     def value_at(self, point: Point) -> Q:
         """Each step's value is cut to 1,024 bits, since its length multiplies by each degree."""
@@ -192,16 +207,6 @@ class Composition(Target):
                 ranges[number] = widened(enclosure, _BITS // 8)
         return fed
 
-    def _arguments(self) -> Iterator[tuple[Target, Step]]:
-        """Each step that has pieces, after what it is fed, but for the clipping."""
-        known: dict[str | int, Target] = {x: Polynomial.variable(x) for x in self.variables}
-        for number, step in enumerate(self.steps):
-            if step.target.breakpoints:
-                source = step.feeds[0].source
-                yield known.get(source) or Composition(self.steps[: int(source) + 1]), step
-            elif step.target.degree <= 1 and all(feed.source in known for feed in step.feeds):
-                known[number] = substituted(step.target, _named(known[s] for s, _ in step.feeds))
-
 
 def substituted(outer: Target, values: Mapping[str, Target], limits: Sides | None = None) -> Target:
     """`outer` of these values: as a polynomial or pieces where that is short, else by its steps.
@@ -211,15 +216,14 @@ def substituted(outer: Target, values: Mapping[str, Target], limits: Sides | Non
     used = {name: values[name] for name in outer.variables}
     if _is_variable(outer):
         return used[outer.variables[0]]
-    if ends := all_breakpoints(used.values()):
-        cut = [value for value in used.values() if isinstance(value, PiecewisePolynomial)]
+    # In its gap a jump is a ramp. Its square dips there, even if the squares of its sides meet.
+    gap = max((jump.gap for value in used.values() for jump in value.discontinuities), default=ZERO)
+    if (ends := all_breakpoints(used.values())) and (outer.degree <= 1 or not gap):
         names = {name for value in used.values() for name in value.variables}
         parts = ({name: value.piece_at(x) for name, value in used.items()} for x in ends[:-1])
         pieces = [*takewhile(bool, (_expanded(outer, part) for part in parts))]
         if len(names) == 1 and len(pieces) == len(ends) - 1:
-            return PiecewisePolynomial(
-                names.pop(), tuple(ends), tuple(pieces), max(p.gap for p in cut)
-            )
+            return PiecewisePolynomial(names.pop(), tuple(ends), tuple(pieces), gap)
     return _expanded(outer, used) or Composition.of(outer, used, limits or {})
 
 
