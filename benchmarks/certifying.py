@@ -1,18 +1,19 @@
-"""How long a proof or a refutation takes, on one core and from a cold start.
+"""What `certify` proves, and how long that takes on one core.
 
-Each case runs in a process of its own, so its time includes importing and compiling the checker.
-With `--quick` it runs only the cases of a few seconds, and publishes nothing.
+The identities run in this process. Each case for the boxes runs in a process of its own, so its
+time includes compiling the checker. With `--quick` it skips those, and publishes nothing.
 """
 
+import json
 import multiprocessing
 import os
-import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 import rnnir
 
@@ -24,69 +25,113 @@ sys.path.insert(0, str(ROOT / "tests"))
 from certify_cases import with_spike  # noqa: E402
 from support import random_chebyshev  # noqa: E402
 
-WITHOUT_LIMIT = 30
-"""The seconds that a case gets if it has no limit to meet."""
+PUBLISHED = json.loads((ROOT / "benchmarks/published_polynomials.json").read_text("utf-8"))
+THREE = "x^2*y - 3*x*y*z + z^4/2 + y^3*z^2 - x + 0.3"
 
 
-def cases():
+def dense(strategy, degree, **options):
+    return rnnir.compile(random_chebyshev(degree), strategy=strategy, **options)
+
+
+def identity_cases():
+    """A name, a network, and the limits on its bound and on the seconds, if it has any."""
+    knots = np.linspace(0, 3, 9)
+    box = {"x": (-1, 1), "y": (0, 2), "z": (-0.3, 1.1)}
+    return [
+        ("staged, degree 16", dense("staged", 16), 4e-12, 1),
+        ("staged, degree 64", dense("staged", 64), 5e-11, 5),
+        ("fold, degree 16", dense("fold", 16), 2e-11, 2),
+        (
+            "fold, sin 2x in 8 cubics",
+            rnnir.compile(CubicSpline(knots, np.sin(2 * knots))),
+            3e-12,
+            2,
+        ),
+        ("serial, degree 16", dense("serial", 16), 3e-10, 8),
+        ("staged, degree 5 in three variables", rnnir.compile(THREE, box), 2e-11, 2),
+        ("staged, degree 8, float32", dense("staged", 8, dtype="float32"), None, None),
+        ("fold, degree 8, float32", dense("fold", 8, dtype="float32"), None, None),
+    ]
+
+
+def proved(net):
+    """The identities' bound, or ∞, and the seconds."""
+    result, seconds = timed(rnnir.certify, net)
+    is_whole = result and result.method == "identities" and not result.left_out
+    return result.bound if is_whole else np.inf, seconds
+
+
+def identities(checks):
+    rows = []
+
+    def record(name, bound, sampled, seconds, most, limit):
+        figures = f"{bound:.1e}", f"{most:g}" if most else "", f"{sampled:.0e}"
+        rows.append([name, *figures, short(seconds), limit or ""])
+        if most:
+            checks.append(Check(f"{name}: bound over its limit", bound / most, at_most=1))
+            checks.append(Check(f"{name}: seconds", seconds, at_most=limit))
+
+    for strategy in ("staged", "fold"):
+        figures = []
+        for entry in PUBLISHED:
+            net = rnnir.compile(entry["coefficients"], entry["domain"], strategy=strategy)
+            peak, (bound, seconds) = abs(net(np.linspace(*net.domain, 1001))).max(), proved(net)
+            figures.append([bound / peak, net.rounding_floor() / peak, seconds])
+        record(f"{strategy}, the worst published polynomial", *np.max(figures, axis=0), 1e-12, 2)
+    for name, net, most, limit in identity_cases():
+        bound, seconds = proved(net)
+        record(name, bound, net.rounding_floor(), seconds, most, limit)
+    return table(["network", "proved", "limit", "sampled", "seconds", "limit"], rows)
+
+
+def box_cases():
     """A name, a network, a tolerance, further options, the verdict wanted and its time limit."""
-
-    def dense(strategy, degree, **options):
-        return rnnir.compile(random_chebyshev(degree), strategy=strategy, **options)
-
-    thermocouple = rnnir.compile(ROOT / "examples/thermocouple_j.csv", (-210, 760))
     subdivision, cube = dense("subdivision", 8), rnnir.compile("x^3")
     early = {"steps": subdivision.steps_for(5e-7)}
     spiked = with_spike(cube, at=np.pi / 10, width=1e-9, height=1e-3)
     told = {"target": "x^3", "steps": cube.default_steps()}
     edited = rnnir.Network(replace(cube.graph, outputs=(cube.graph.outputs[0] + 5,)))
     return [
-        ("staged, degree 3", dense("staged", 3), 1e-10, {}, "proved", 30),
-        ("staged, degree 8", dense("staged", 8), 1e-10, {}, "proved", 30),
-        ("staged, type J thermocouple", thermocouple, 1e-10, {}, "proved", 30),
-        ("staged, degree 16", dense("staged", 16), 1e-8, {}, "proved", 15),
-        ("staged, degree 64", dense("staged", 64), 1e-6, {}, "proved", 30),
         ("paper, degree 8", dense("paper", 8), 1e-6, {}, "proved", 30),
-        ("staged, degree 8, float32", dense("staged", 8, dtype="float32"), 1e-4, {}, "proved", 2),
         ("subdivision, degree 8, at `steps_for(tol/2)`", subdivision, 1e-6, early, "proved", 10),
-        ("serial, degree 3", dense("serial", 3), 1e-6, {}, "proved", 10),
         ("x^3 with a spike 1e-9 wide and 1e-3 high", spiked, 1e-6, told, "refuted", 2),
         ("x^3 with 5 added to its output", edited, 1e-6, {}, "refuted", 2),
-        ("serial, degree 16", dense("serial", 16), 1e-6, {}, None, None),
-        ("fold, degree 3", dense("fold", 3), 1e-6, {}, None, None),
     ]
 
 
 def cold(net, tol, options):
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    result, seconds = timed(lambda: rnnir.certify(net, tol, **options))
-    return result, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return timed(rnnir.certify, net, tol, **options)
+
+
+def boxes(checks):
+    rows = []
+    for name, net, tol, options, wanted, limit in box_cases():
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            result, seconds = fresh.submit(cold, net, tol, options).result()
+        rows.append(
+            [name, f"{tol:g}", result.verdict, f"{result.checked:,}", short(seconds), limit]
+        )
+        taken = seconds if result.verdict == wanted else np.inf
+        checks.append(Check(f"{name}: seconds until {wanted}", taken, at_most=limit))
+    return table(["network", "tolerance", "verdict", "boxes", "seconds", "limit"], rows)
 
 
 def main(quick):
-    rows, checks = [], []
-    for name, net, tol, options, wanted, limit in cases():
-        if quick and limit != 2:
-            continue
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            timing = {} if limit else {"seconds": WITHOUT_LIMIT}
-            result, seconds, memory = fresh.submit(cold, net, tol, options | timing).result()
-        found = result.verdict + (f": {result.bound:.1e}" if result.verdict == "undecided" else "")
-        figures = f"{result.checked:,}", short(seconds), limit or "", short(memory)
-        rows.append([name, f"{tol:g}", found, *figures])
-        if wanted:
-            taken = seconds if result.verdict == wanted else np.inf
-            checks.append(Check(f"{name}: seconds until {wanted}", taken, at_most=limit))
-    header = ["network", "tolerance", "verdict", "boxes", "seconds", "limit", "peak MiB"]
+    if hasattr(os, "sched_setaffinity"):  # new processes inherit it
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    checks = []
     text = (
-        "## Certifying\n\n`python benchmarks/certifying.py` times `rnnir.certify` on one core, "
-        "each case in a new process, so that the checker's import and compilation count. The "
-        "Chebyshev coefficients are random, and their magnitudes sum to 1. A case without a limit "
-        f"gets {WITHOUT_LIMIT} s, and an undecided one shows the bound that it proved.\n\n"
-        + table(header, rows)
+        "## Certifying\n\n`python benchmarks/certifying.py` runs `rnnir.certify` on one core, at "
+        "`default_steps()`. A degree in one variable means a random Chebyshev series whose "
+        f"magnitudes sum to 1. Errors of the {len(PUBLISHED)} "
+        "[published polynomials](../benchmarks/published_polynomials.json) are parts of max|p|.\n\n"
+        + identities(checks)
     )
-    print(text) if quick else publish("certifying", text)
+    if quick:
+        print(text)
+    else:
+        cases = "The boxes' times include compiling the checker.\n\n" + boxes(checks)
+        publish("certifying", f"{text}\n\n{cases}")
     return verdict(checks)
 
 

@@ -18,4 +18,4 @@ HEADROOM = 2.0**32
 
 def ceiling_of(number: NumberType) -> float:
     """While sources and totals stay below this, no partial sum overflows, scaled or not."""
-    return min(float(number.largest) / (4 * HEADROOM * MAX_SOURCES), CEILING)
+    return float(number.largest) / (4 * HEADROOM * MAX_SOURCES)

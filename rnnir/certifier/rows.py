@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rnnir.certifier.model import FLOOR, HEADROOM, ceiling_of
+from rnnir.certifier.model import CEILING, FLOOR, HEADROOM, ceiling_of
 from rnnir.certifier.vectors import Records, layout, records
 from rnnir.ir.number_types import NumberType
 
@@ -67,7 +67,8 @@ def rows_of(arrays: Mapping[str, Any], number: NumberType) -> Rows:
 
     neurons = len(arrays["b_h"])
     readers = int(np.bincount(terms["source"])[FIRST_NEURON:].max(initial=0))
-    return Rows(rows, terms, neurons, count - neurons, readers, roundoff, ceiling_of(number))
+    ceiling = min(ceiling_of(number), CEILING)
+    return Rows(rows, terms, neurons, count - neurons, readers, roundoff, ceiling)
 
 
 def _matrix(arrays: Mapping[str, Any]) -> Any:
