@@ -47,7 +47,7 @@ def _from_table(table: Table, order: str | None) -> Reading:
     rows = list(islice(table.rows(), limits.MAX_TERMS + 1))
     lists.require_coefficient_count(max(len(rows), len(table.columns)))
     columns = list(table.columns)
-    powers = [c for c in columns if labels.POWER_NAME.fullmatch(table.name(c))]
+    powers = [c for c in range(table.columns.stop) if labels.POWER_NAME.fullmatch(table.name(c))]
     powers = powers or [c for c in columns if labels.INDEX_NAME.fullmatch(table.name(c))]
     if len(rows) == 1 and not powers and len(columns) > 1:
         reading = _from_row(table, rows[0], order)

@@ -15,10 +15,12 @@ from rnnir.frontend.text.spelling import quoted
 from rnnir.ir import InputError
 from rnnir.ir.errors import require_choice
 
+_READ_ELSEWHERE = re.compile(r"order|domain|basis|\w+(?:first|last)|(?:as|des)cending")
 _CHANGES_THE_VALUES = re.compile(
     r"(?:(?:[xy]|in|out|input|output|is)[ _-]?)?(?:cent(?:er|re)d?|centered|origin|[xt]_?0|offset"
     r"|shift(?:ed)?|mean|mu|scal(?:ed?|ing)(?:[ _]?factor)?|gain|factor|multiplier|intercept|bias"
     r"|const(?:ant)?|den(?:ominator)?|normali[sz]ed|local|relative|odd|even|parity)_?"
+    r"|(?:low(?:est)?|first|start|min)[ _-]?(?:power|degree|exponent)"
 )
 
 
@@ -69,7 +71,7 @@ def read_json(text: str, order: str | None, read: Reader) -> Reading:
     if "domain" in data:
         domain = read_interval(data["domain"])
         reading = replace(restricted(reading, domain), domain=domain)
-    unread = [key for key in data if key not in ("order", "domain", "basis", *used)]
+    unread = [key for key in data if key not in used and not _READ_ELSEWHERE.fullmatch(key)]
     for key in filter(_CHANGES_THE_VALUES.fullmatch, unread):
         harmless = "1" if re.search("scal|gain|factor|multi|den", key) else "0"
         if not re.fullmatch(rf"{harmless}(?:\.0*)?|(?!True)[^\W\d].*", str(data[key])):  # or words
@@ -100,9 +102,8 @@ def _json_polynomial(data: dict[str, Any], order: str | None) -> tuple[Reading, 
 
 def _column(value: Any) -> dict[Any, Any]:
     """The entries by their rows. pandas writes a column as an object whose keys number the rows."""
-    if isinstance(value, list):
-        return dict(enumerate(value))
-    return value if isinstance(value, dict) else {}
+    rows = dict(enumerate(value)) if isinstance(value, list) else value
+    return rows if isinstance(rows, dict) else {}
 
 
 def _json_coefficients(data: Any, order: str | None) -> Reading:

@@ -30,7 +30,7 @@ _CAUSES = {
 }
 _C_COMMENT = re.compile(r"/\*(?:(?!/\*).)*?\*/|(?<=[,;{])//[^\n]*", re.DOTALL)
 _ARRAY = re.compile(r"= ?\s{0,99}[\[{]")
-_ARITHMETIC = re.compile(r"[\w)] ?(?:[*^]|[-+/](?: |$))")
+_ARITHMETIC = re.compile(r"[\w)] ?(?:[*^]|[-+/](?: |$))|R[²2] ?=")  # or a trend line's R²
 _WORD = re.compile(r"[^\W\d]{2,}+(?!\()")
 _GOES_ON = tuple("+-*/^=(&\\")
 

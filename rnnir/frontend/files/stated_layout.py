@@ -38,6 +38,7 @@ _HINTS_HIGHEST_FIRST = re.compile(
     rf'{_ENDS}|: ?"(?:desc"|numpy)|polyfit|polyval|poly1d|matlab|octave|\ba, ?b\b'
     rf"|(?:cubic|quadratic|slope|gain){_GAP}(?:linear|intercept|offset)|= ?[a-z]\w? ?[*·]? ?x ?\+"
     rf"|\ba\b{_GAP}\n{_GAP}\bb\b|^\w+ =$|^\w+ ?= ?\[(?=[^\[\],]*\];)"  # the last two are MATLAB's
+    r"|big.endian|\A(?:[^\w\n]*+(?:[a-z].*)?\n)*+\W*+\d.*(?:[#%!]|/[/*]) *[xt](?:\^[2-9]|[²³])"
 )
 _GAPS = re.compile(
     r"(?i)\b(?:odd|even)(?:[ _-](?:power|term|coef|poly|degree|order)\w*| only)|_(?:odd|even)\b"
@@ -45,7 +46,6 @@ _GAPS = re.compile(
 _TERM = rf"(?<![a-z]{{2}})[xtuz](?:(?:\^|\*\*)\{{?\d{{1,9}}|[{SUPERSCRIPTS[:10]}]{{1,9}}|(?= ?\+))"
 _NAMED_TERMS = {"const": 0, "intercept": 0, "linear": 1, "slope": 1, "quadratic": 2, "cubic": 3}
 _WHOLE_COMMENT = re.compile(r"(?i)(?:[#%!]|/[/*]) *(1|[xtuz](?: ?\* ?[xtuz])*)(?: *\*/)? *$")
-_IN_A_TITLE = re.compile(f"(?i){_TERM}")
 _BESIDE_A_NUMBER = re.compile(
     rf"(?i){_TERM}|\b(?:[a-dkp][_\[(]?|(?:power|degree|order) ?)\d{{1,9}}\b"
     rf"|\b(?:{'|'.join(_NAMED_TERMS)})"
@@ -97,6 +97,6 @@ def _named_powers(text: str) -> Iterator[int]:
         has_number = re.match(r"\W*\d.*?(?:[#%!]|/[/*])", line)
         if has_number and (product := _WHOLE_COMMENT.search(line)):
             yield sum(map(str.isalpha, product[1]))
-        for word in (_BESIDE_A_NUMBER if has_number else _IN_A_TITLE).findall(line):
+        for word in re.findall(_BESIDE_A_NUMBER if has_number else f"(?i){_TERM}", line):
             digits = re.sub(r"\D", "", word.translate(ON_THE_LINE))
             yield int(digits) if digits else _NAMED_TERMS.get(word.lower(), 1)

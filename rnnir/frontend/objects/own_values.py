@@ -18,7 +18,7 @@ def require_own_values(
     values = list(map(to_float, exact))
     allowed = share * max(map(abs, values))
     for x, value, own in zip(points, values, call(points), strict=True):
-        if not abs(own - value) <= allowed:
+        if own != value and not abs(own - value) <= allowed:
             raise InputError(
                 f"at {x!r} the object answers {own}, but its coefficients give {value}: {advice}"
             )

@@ -60,7 +60,7 @@ def _check_pasted(text: str, body: list[Token], is_function: bool) -> None:
     """Refuse what parses, but only because pasting it lost its layout."""
     start, end = (body[0].start, body[-1].end) if body else (0, 0)
     words = re.sub(r"(?m)^ *\[\d+\] ", "", plain(text[start:end])).strip("()").split()  # R's [1]
-    if not is_function and words and re.match(r"[-+]?\d*\.", words[0]):  # 2.50-0.10 is two fields
+    if not is_function and words and re.match(r"[-+]?\d*[.E]", words[0]):  # 2.5-0.1: two fields
         words = re.split(r" |(?<=[\d.])(?=[-+])", " ".join(words))
     if len(words) > 1 and all(map(is_number_text, words)):
         listed = ", ".join(words[:4]) + (", ..." if len(words) > 4 else "")
