@@ -96,7 +96,8 @@ def skeleton(
     fans = Counter(arrow.source for arrow in diagram.arrows if arrow.flow == "signal")
     is_framed = any(isinstance(member, Box) for member in diagram.boxes)
     is_chain = max(fans.values(), default=0) <= (1 if is_framed else 2)
-    dot.attr(nodesep="0.25", ranksep="0.26" if is_chain else "0.5", pad="0.1")
+    dot.attr(nodesep="0.11" if diagram.tight else "0.25")
+    dot.attr(ranksep="0.26" if is_chain else "0.5", pad="0.1", margin="0")
     dot.attr(fontname=_FONT, fontsize="10", fontcolor=INK, tooltip=" ")
     dot.attr("node", fontname=_FONT, fontsize="11", color=INK, penwidth="0.7", margin="0.07,0.04")
     dot.attr("node", shape="box", style="filled,rounded", width="0.3", height="0.25")
@@ -171,6 +172,8 @@ def _arrow(arrow: Arrow, crowded: bool) -> Attributes:
         style |= {"arrowhead": _DELAY_HEADS[arrow.delay][0], "arrowsize": "0.8"}
     if arrow.box:
         style |= {"lhead": f"cluster{arrow.box}", "labeldistance": "1.6", "labelangle": "-45"}
+    if arrow.source_box:
+        style["ltail"] = f"cluster{arrow.source_box}"
     return style
 
 

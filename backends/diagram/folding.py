@@ -21,7 +21,6 @@ _FEW_PARTS = 6
 _PAGE_OF_PARTS, _PAGE_OF_LAYERS, _CROWD_OF_PARTS = 24, 10, 150
 """Repeats fold past a page by default, and past a crowd at a depth that the user chose."""
 
-_MOST_CONTENTS = 10
 _ANY_NUMBER = "*"
 
 
@@ -57,12 +56,12 @@ class Part:
         word = first if first == last else f"{first}…{last[len(self.path[-1]) - 1 :]}"
         return (*self.path[:-1], word)
 
-    def contents(self) -> list["Part"]:
-        """The parts one word deeper, or none if there is nothing to tell apart."""
+    def contents(self, most: int) -> list["Part"]:
+        """The parts one word deeper, or none if they are all alike. Repeats fold past `most`."""
         cut = len(self.path) + 1
         paths = [(*self.path, *_path(block)[cut - 1 : cut]) for block in self.blocks]
-        parts = _parts(self.blocks, _fewer(paths, cut, _MOST_CONTENTS))
-        return parts if len(set(paths)) > 1 else []
+        parts = _parts(self.blocks, _fewer(paths, cut, most))
+        return parts if most and len(set(paths)) > 1 else []
 
 
 def fold(graph: Graph, depth: int | None = None, usual: int | None = None) -> list[Part]:

@@ -7,7 +7,7 @@ from itertools import takewhile
 from rnnir.backends.diagram.captions import Captions, counted, joined, short_number
 from rnnir.backends.diagram.folding import Part, Path, fold
 from rnnir.backends.diagram.scope import Scope
-from rnnir.backends.diagram.shapes import Caption, Shape, output_labels
+from rnnir.backends.diagram.shapes import Caption, Economy, Shape, output_labels
 from rnnir.backends.diagram.wiring import output_names
 from rnnir.ir import Affine
 
@@ -26,6 +26,7 @@ class NodeMaker:
     captions: Captions
     by_blocks: bool
     depth: int | None
+    economy: Economy
 
     def feeding(self, wired: set[str]) -> list[Node]:
         """The inputs and ports. An excerpt has only those that are `wired` to it."""
@@ -78,19 +79,24 @@ class NodeMaker:
         blocks = [b for b in self.scope.outside if any(n.name in wired for n in b.neurons)]
         parts = [Part(tuple(block.name.split("/")), (block,)) for block in blocks]
         neurons = [name for part in parts for name in part.names if name in wired]
-        if by_neurons and len(neurons) <= _MOST_PORTS:
+        most = 0 if self.economy.joined_ports else _MOST_PORTS
+        if by_neurons and len(neurons) <= most:
             return [
                 self._port(tuple(name.split("/")), [name], start=name.count("/"))
                 for name in neurons
             ]
-        if len(parts) > _MOST_PORTS:
-            parts = fold(replace(self.scope.whole, blocks=tuple(blocks)))
+        if len(parts) > most:
+            usual = 1 if self.economy.joined_ports else None
+            parts = fold(replace(self.scope.whole, blocks=tuple(blocks)), usual=usual)
         return [self._port(part.words, part.names) for part in parts]
 
     def _port(self, path: Path, names: list[str], start: int = 0) -> Node:
         """The words before `start` go in a second line."""
         footer = (self.captions.of(path[:start]),) if start else ()
-        port = Shape("port", path, self.captions.of(path, start), footer=footer)
+        title, prefix = self.captions.of(path, start), "/".join(path) + "/"
+        if any(block.name.startswith(prefix) for block in self.scope.shown):
+            title = joined(" ", [Caption("rest of"), title])
+        port = Shape("port", path, title, footer=footer)
         return replace(port, removed=self.scope.removed.issuperset(names)), names
 
     def _part(self, part: Part) -> Shape:
@@ -101,7 +107,8 @@ class NodeMaker:
             width = max(len(block.neurons) for block in part.blocks)
             activations = ", ".join(sorted({block.activation for block in part.blocks}))
             node = replace(node, note=f"{node.note}, width {width}, {activations}")
-        return replace(node, contents=tuple(map(self._tile, part.contents())))
+        tiles = map(self._tile, part.contents(self.economy.most_tiles))
+        return replace(node, contents=tuple(tiles))
 
     def _tile(self, part: Part) -> Shape:
         """It counts neurons, or a stack's layers, and says how many there were before."""

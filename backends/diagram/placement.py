@@ -88,9 +88,11 @@ def place(diagram: Diagram) -> Placement:
 
 def tidied(diagram: Diagram) -> Diagram:
     """The same diagram in the order that Graphviz lays out best, with titles clear of arrows."""
-    if not _is_small(diagram):
-        return diagram
-    placed = place(diagram)
+    return as_placed(place(diagram)) if _is_small(diagram) else diagram
+
+
+def as_placed(placed: Placement) -> Diagram:
+    """The diagram in this placement's order, with each box's title on the same side."""
 
     def titled(box: Box) -> Box:
         middle = sum(placed.corners[box.number]) / 2

@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from rnnir.backends.diagram.dot import dot_text, specimens, to_dot
+from rnnir.backends.diagram.page_fit import neurons_for_page
 from rnnir.backends.diagram.placement import tidied
 from rnnir.backends.diagram.program import run_dot
 from rnnir.backends.diagram.scene import diagram_of
@@ -32,6 +33,8 @@ def draw(graph: Graph, path: PathLike, **options: Any) -> None:
     require_choice("diagram format", suffix, SUFFIXES)
     with progress.task("drawing"):
         diagram = diagram_of(graph, **options)
+        if suffix != ".dot":
+            diagram = neurons_for_page(diagram, graph, options)
         if suffix == ".tex":
             contents = tikz_text(diagram).encode()
         elif suffix == ".dot":

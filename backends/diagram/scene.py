@@ -18,6 +18,7 @@ from rnnir.backends.diagram.shapes import (
     Box,
     Caption,
     Diagram,
+    Economy,
     Legend,
     Shape,
 )
@@ -29,6 +30,8 @@ DETAILS = ("blocks", "neurons")
 DIRECTIONS = ("LR", "TB", "RL", "BT")
 
 _MOST_READABLE_ARROWS = 150
+_MOST_SPACED_ARROWS = 30
+_NO_ECONOMY = Economy()
 _MOST_SHORTCUTS = 8
 _DEEPEST_BOX = 8
 _FOOTER_WIDTH = 44
@@ -44,6 +47,7 @@ def diagram_of(
     hide: Names = None,
     labels: Mapping[str, str] | None = None,
     before: Graph | None = None,
+    economy: Economy = _NO_ECONOMY,
 ) -> Diagram:
     """`detail` is "blocks" or "neurons", and `direction` that of the flow from input to output.
 
@@ -57,10 +61,14 @@ def diagram_of(
         depth = require_integer("depth", depth, 1, 10**6)
     scope, by_blocks = scope_of(graph, only, hide, before), detail == "blocks"
     captions = Captions(scope.whole, labels)
-    nodes, arrows = _connected(NodeMaker(scope, captions, by_blocks, depth))
+    nodes, arrows = _connected(NodeMaker(scope, captions, by_blocks, depth, economy))
     drawn = [index for index, node in enumerate(nodes) if node.kind]
     boxes = _nested(nodes, drawn, captions, 0, count(1))
     remarks = []
+    if economy.joined_ports:
+        arrows = _with_bundles_joined(arrows, boxes)
+    if not economy.values:
+        arrows = [replace(arrow, label="") for arrow in arrows]
     if by_blocks:
         arrows = with_shortcuts(with_pairs_joined(arrows))
         if "shortcut" in scope.hide:
@@ -80,7 +88,8 @@ def diagram_of(
     palette = kind_colours(block.kind for block in scope.whole.blocks)  # the same in every view
     colours = {kind: palette[kind] for kind in _kinds(nodes)}
     legend = _legend(nodes, arrows, scope, captions, remarks)
-    return Diagram(nodes, arrows, boxes, legend, colours, direction)
+    tight = economy.tight or (not by_blocks and len(arrows) > _MOST_SPACED_ARROWS)
+    return Diagram(nodes, arrows, boxes, legend, colours, direction, tight)
 
 
 def _connected(maker: NodeMaker) -> tuple[list[Shape], list[Arrow]]:
@@ -136,6 +145,29 @@ def _with_resets_joined(arrows: list[Arrow], boxes: list[Box | int]) -> list[Arr
                     arrows.append(replace(alike[0], box=box.number))
             arrows = _with_resets_joined(arrows, box.members)
     return arrows
+
+
+def _with_bundles_joined(arrows: list[Arrow], boxes: list[Box | int]) -> list[Arrow]:
+    """The plain arrows between a port and a box's neurons become one, to or from the box.
+
+    It is tied to the box's first or last neuron, so that the port stands above or below the box.
+    """
+    weights = [arrow for arrow in arrows if arrow.flow != "bundle"]
+    lead = Counter(arrow.source for arrow in weights)
+    lead.subtract(arrow.target for arrow in weights)
+    box_of = {node: box for box in boxes if isinstance(box, Box) for node in box.nodes}
+
+    def to_box(arrow: Arrow) -> Arrow:
+        if box := box_of.get(arrow.target):
+            return replace(
+                arrow, target=max(sorted(box.nodes), key=lead.__getitem__), box=box.number
+            )
+        if box := box_of.get(arrow.source):
+            last = min(sorted(box.nodes), key=lead.__getitem__)
+            return replace(arrow, source=last, source_box=box.number)
+        return arrow
+
+    return [*weights, *dict.fromkeys(to_box(arrow) for arrow in arrows if arrow.flow == "bundle")]
 
 
 def _with_shortcuts_in_words(

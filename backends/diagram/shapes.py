@@ -61,7 +61,8 @@ class Box:
 class Arrow:
     """From one node to another, by their positions. Only a stack's weights show their `delay`.
 
-    With `box`, it stands for a like arrow to each node in the box of that number.
+    With `box`, it stands for like arrows to the nodes in the box of that number, and with
+    `source_box` for like arrows from them.
     """
 
     source: int
@@ -72,6 +73,7 @@ class Arrow:
     mutual: bool = False
     sideways: bool = False
     box: int | None = None
+    source_box: int | None = None
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,20 @@ class Diagram:
     legend: Legend
     colours: dict[str, str]
     direction: str
+    tight: bool = False
+    """Whether nodes and arrows stand closer together than usual."""
+
+
+class Economy(NamedTuple):
+    """What a diagram gives up in order to take less room. By default that is nothing."""
+
+    tight: bool = False
+    most_tiles: int = 10
+    """In one box. Past this, repeats share a tile. With 0 there are no tiles."""
+    joined_ports: bool = False
+    """Whether a port stands for whole blocks, and has one arrow for all the neurons of a box."""
+    values: bool = True
+    """Whether arrows may show their weights."""
 
 
 def output_labels(graph: Graph) -> list[str]:
