@@ -4,8 +4,11 @@ import sys
 from typing import Annotated, Any
 
 import rnnir
+from rnnir.cli import terminal
 from rnnir.cli.flags import Net, argument, option, switch
 from rnnir.cli.options import CompileOptions, with_compile_options
+
+_UNKNOWN = "unknown, since this network does not record what it should compute"
 
 
 @with_compile_options
@@ -34,7 +37,10 @@ def eval(
         bool, switch("--no-domain-check", "Run even on points outside the domain.")
     ] = False,
 ) -> None:
-    """Run a network, and print one line of outputs for each point or sequence."""
+    """Run a network, and print one line of outputs for each point or sequence.
+
+    The answers' absolute error goes to standard error.
+    """
     from rnnir.frontend import read_number, read_points
     from rnnir.frontend.files.sequences import read_sequences
 
@@ -53,6 +59,7 @@ def eval(
         else:
             points = [_point(text.strip(), net.variables) for text in x or ()]
         rows = net(points, steps, tol=tol, **running).reshape(-1, len(net.graph.outputs))
+        error = _error_of_answers(net, points, rows)
     elif input is None:
         raise rnnir.InputError(
             "a deep narrow network takes sequences: give --input a .npy or JSON array of the "
@@ -62,8 +69,30 @@ def eval(
         raise rnnir.InputError("a deep narrow network takes a step a token: drop --steps and --tol")
     else:
         rows = (y.ravel() for y in net.run(read_sequences(input), **running))
+        error = _UNKNOWN
+        if net.sampled_error is not None:
+            error = f"{net.sampled_error:.2g} in this network's norm, sampled when it was built"
     as_text = (lambda value: str(read_number(value))) if backend == "exact" else str
     sys.stdout.writelines(" ".join(map(as_text, row)) + "\n" for row in rows)
+    sys.stdout.flush()  # so that the error comes last where both streams go to one place
+    terminal.tell(f"absolute error: {error}")
+
+
+def _error_of_answers(net: rnnir.Network, points: Any, rows: Any) -> str:
+    from rnnir.analysis.describing import rounded_up
+    from rnnir.analysis.sampling.answers import answer_error
+
+    if not len(rows):
+        return "none, since there are no points"
+    if (error := answer_error(net.graph, points, rows)) is None:
+        return _UNKNOWN
+    fit, largest = net.graph.fit, rounded_up(error.largest)
+    against = "the exact values of the fit" if fit else "exact values"
+    if error.points == len(rows):
+        text = f"at most {largest} in these answers, measured against {against}"
+    else:
+        text = f"{largest}, sampled at {error.points:,} of these points against {against}"
+    return f"{text}; the fit is {fit.error:.2g} from the function (sampled)" if fit else text
 
 
 def _point(text: str, variables: tuple[str, ...]) -> list[str]:
