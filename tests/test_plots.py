@@ -19,6 +19,8 @@ from rnnir.reporting.sampling import sample, span_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
+PAPERS = "bound of the paper's own network"
+
 
 def curves(figure):
     return {line.get_label(): line.get_xydata() for line in figure.axes[0].lines}
@@ -38,7 +40,7 @@ def test_the_error_plot_draws_the_error_the_proved_bound_and_the_theorems():
     lines = curves(net.plot(steps=300))
     times, bounds = lines["proved bound, exact arithmetic"].T
     assert times[-1] == 300 and list(bounds) == [net.error_bound(int(t)) for t in times]
-    t, theorem = lines["Theorem 33's bound"].T
+    t, theorem = lines[PAPERS].T
     assert t[0] == 16 * 4 and theorem == pytest.approx(17 * 16 * 16 * 4 ** (-t / 16))
     errors = lines["sampled error, float64"][:, 1]
     x = np.linspace(-1, 1, 201)
@@ -48,9 +50,24 @@ def test_the_error_plot_draws_the_error_the_proved_bound_and_the_theorems():
 
 def test_a_steep_theorem_is_drawn_where_it_crosses_the_frame():
     lines = curves(rnnir.compile("x^64", (0, 100)).plot(steps=20_000))
-    t, theorem = lines["Theorem 33's bound"].T
+    t, theorem = lines[PAPERS].T
     assert np.log10(theorem) == pytest.approx(np.log10(16 * 64) + 256 - t / 24 * np.log10(4))
     assert theorem[0] > 1e128 > 1e115 > theorem[-1]
+
+
+def test_an_error_of_zero_falls_to_the_foot_of_the_scale():
+    figure = rnnir.compile(rnnir.Piecewise([-1, 0, 1], ["-1", "1"])).plot()
+    lines, (foot, _) = curves(figure), figure.axes[0].get_ylim()
+    errors = lines["sampled error, float64"]
+    assert errors[0, 1] == 1 and foot < errors[-1, 1] < 10 * foot < 1e-16
+    assert list(lines["exactly zero"][-1]) == list(errors[-1])
+
+
+def test_an_error_that_overflows_rises_to_the_top_of_the_scale():
+    text = str(rnnir.compile("x^2").graph).replace("sum = sum[t-1]", f"sum = {10**40}*sum[t-1]")
+    lines = curves(rnnir.Network(rnnir.ir.parse(text)).plot())
+    errors = lines["sampled error, float64"]
+    assert errors[-1, 1] == errors[:, 1].max() == lines["too large"][-1, 1]
 
 
 def test_a_bound_is_not_plotted_without_its_caveats():
@@ -58,7 +75,7 @@ def test_a_bound_is_not_plotted_without_its_caveats():
 
 
 def test_a_theorem_that_promises_too_little_to_be_seen_says_so():
-    assert "Theorem 33's bound (off the top)" in curves(rnnir.compile("x^8", (0, 100)).plot())
+    assert f"{PAPERS} (off the top)" in curves(rnnir.compile("x^8", (0, 100)).plot())
 
 
 def test_the_error_of_a_fit_is_drawn_in_both_error_plots():

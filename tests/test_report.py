@@ -6,15 +6,21 @@ import shutil
 import subprocess
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from browser import CHROMIUM, launch
 from export_cases import HOSTILE, compiled, one_neuron
+from pictures import needs_dot
 from support import random_chebyshev
 
 import rnnir
 from rnnir import paper
+from rnnir.constructions import strategies
+from rnnir.constructions.block_kinds import BLOCK_KINDS
+from rnnir.reporting import explaining, summary
 from rnnir.reporting.sampling import sample, span_of
 
 pytest.importorskip("matplotlib")
@@ -27,7 +33,7 @@ NEURONS = ["Signs of the weights", "Neurons over time"]
 ARRAYS = ["A_h", "A_x", "b_h", "A_o", "b_o"]
 SIZES = ["Size after each pass"]
 CLIPPED = """[...document.querySelectorAll('header *, main div, figure')]
-    .filter(box => getComputedStyle(box).display != 'inline')
+    .filter(box => getComputedStyle(box).display != 'inline' && !box.matches('.diagram div'))
     .filter(box => box.scrollWidth > box.clientWidth + 1 || box.scrollHeight > box.clientHeight + 4)
     .map(box => box.outerHTML.slice(0, 60))"""
 
@@ -69,7 +75,7 @@ def test_chromium_shows_the_report_with_no_request_and_no_complaint(browser, rep
     visit = browser.open(report, width)
     assert (visit.requests, visit.messages) == ([], [])
     decoded = "[...document.images].filter(image => image.naturalWidth).map(image => image.alt)"
-    assert browser.evaluate(decoded) == SIZES + RUNS + ERRORS + NEURONS
+    assert browser.evaluate(decoded) == RUNS + ERRORS + NEURONS + SIZES
     assert browser.evaluate("document.documentElement.scrollWidth") <= width
     assert browser.evaluate(CLIPPED) == []
 
@@ -104,9 +110,9 @@ def test_the_page_states_the_polynomial_the_sizes_and_the_audit(report):
     assert f"<td>80N+11</td><td>331</td><td>{net.hidden_size}</td><td>holds</td>" in page
 
 
-@pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz's dot")
+@needs_dot
 def test_the_page_holds_the_diagram(report):
-    assert re.search('<figure class="diagram"><svg.*>mul3</text>', report.read_text("utf-8"), re.S)
+    assert re.search('<figure class="diagram">.*>mul3</text>', report.read_text("utf-8"), re.S)
 
 
 def test_without_dot_a_table_of_blocks_stands_in(tmp_path, monkeypatch):
@@ -127,31 +133,31 @@ def overflowing():
 @pytest.mark.parametrize(
     ("build", "figures", "said"),
     [
-        (lambda: compiled("constant"), SIZES + RUNS + ERRORS, "y = 7"),
-        (lambda: compiled("several"), SIZES + RUNS + ERRORS + NEURONS, "y1 = a + b^3"),
-        (lambda: paper.powers(2), SIZES + RUNS + ERRORS + NEURONS, "Only the clock's ticks"),
-        (paper.multiply, SIZES + RUNS + ERRORS + NEURONS, "do not apply to several variables"),
+        (lambda: compiled("constant"), RUNS + ERRORS + SIZES, "y = 7"),
+        (lambda: compiled("several"), RUNS + ERRORS + NEURONS + SIZES, "y1 = a + b^3"),
+        (lambda: paper.powers(2), RUNS + ERRORS + NEURONS + SIZES, "Only the clock's ticks"),
+        (paper.multiply, RUNS + ERRORS + NEURONS + SIZES, "do not apply to several variables"),
         (
             lambda: rnnir.compile("x^5", strategy="fold"),
-            SIZES + RUNS + ERRORS + NEURONS,
+            RUNS + ERRORS + NEURONS + SIZES,
             "residual",
         ),
         (
             lambda: rnnir.compile(rnnir.Piecewise([-1, 0, 2], ["-x", "1 + x^2"])),
-            SIZES + RUNS + ERRORS + NEURONS,
+            RUNS + ERRORS + NEURONS + SIZES,
             "before each jump",
         ),
         (
             lambda: rnnir.compile("x*y*z", dict.fromkeys("xyz", (0, 1))),
-            SIZES + RUNS + ERRORS + NEURONS,
+            RUNS + ERRORS + NEURONS + SIZES,
             "Not shown: z, which also varies",
         ),
-        (paper.clock, SIZES + RUNS + NEURONS, "No known polynomial"),
-        (overflowing, SIZES + RUNS + NEURONS, "An input without a domain is sampled on [-1, 1]"),
+        (paper.clock, RUNS + NEURONS + SIZES, "No known polynomial"),
+        (overflowing, RUNS + NEURONS + SIZES, "An input without a domain is sampled on [-1, 1]"),
         (
             lambda: rnnir.approximate("exp(x)", domain=(0, 1), tol=1e-3),
-            SIZES + RUNS + ERRORS + NEURONS,
-            "fitted to exp(x)",
+            RUNS + ERRORS + NEURONS + SIZES,
+            "y ≈ exp(x)",
         ),
     ],
 )
@@ -209,12 +215,12 @@ def test_the_printed_report_holds_every_term_and_strands_no_heading(
     assert net.polynomial.degree > 80
     assert "".join(str(net.polynomial).split()) in "".join(text.split())
     pages = text.split("\f")[:-1]
-    for said in ["fitted to sin(90x)*exp(x)", "x in [-1, 0.75]", "Hutter, Abadie and Bölcskei"]:
+    for said in ["y ≈ sin(90x)*exp(x)", "x in [-1, 0.75]", "The staged strategy"]:
         assert said in " ".join(pages[0].split())
     headings = re.findall("<h2>(.*?)</h2>", path.read_text("utf-8"))
     assert set(headings) <= {line.strip() for line in text.splitlines()}
     assert not {page.strip().splitlines()[-1].strip() for page in pages} & set(headings)
-    assert len(pages) <= 4
+    assert len(pages) <= 5
 
 
 def test_a_fit_is_told_apart_from_the_function(long_report):
@@ -223,17 +229,92 @@ def test_a_fit_is_told_apart_from_the_function(long_report):
     assert page.count(f"not the function's, which differ from them by {net.fit_error:.2g}") == 2
 
 
-def test_the_head_says_whose_bounds_they_are_and_which_kind_each_figure_is(report):
+def test_the_head_says_which_kind_each_figure_is(report):
     head = html.unescape(report.read_text("utf-8").partition("<main>")[0])
-    assert "within the bounds that Hutter, Abadie and Bölcskei" in head
-    assert "The proved bound is the construction's theorem" in head
+    assert "a theorem about the way the network was built, in exact arithmetic" in head
     assert "the rounding of float64, which is why it can exceed the bound" in head
     assert 'role="alert"' not in head
 
 
+def test_the_page_explains_itself_to_a_newcomer(tmp_path):
+    net = rnnir.compile("x^3 - x", strategy="serial")
+    page = html.unescape(written(net, tmp_path))
+    assert "h[t] = relu(A_h h[t-1] + A_x x[t] + b_h)" in page
+    assert strategies.row("serial").summary in page
+    assert {k for k, line in BLOCK_KINDS.items() if line in page} == {
+        block.kind for block in net.graph.blocks
+    }
+    assert "A Quantifier-Reversal Approximation Paradigm" in page
+    for term in ("contract", "non-zeros", "pass", "rank", "sampled", "float64", "backend"):
+        assert f"<th>{term}</th>" in page
+    assert "<th>float32</th>" not in page
+    assert "the paper proves it for its own network" in page
+
+
+@pytest.mark.parametrize("name", strategies.STRATEGIES)
+def test_every_strategy_has_its_paragraph(name):
+    *_, card = explaining.how_it_works(compiled("line").graph, name)
+    assert len(strategies.row(name).summary) > 200
+    assert strategies.row(name).summary in html.unescape(card)
+
+
+def test_every_kind_of_block_that_a_construction_makes_has_its_line():
+    folder = Path(strategies.__file__).parent
+    sources = (
+        file.read_text("utf-8") for file in folder.rglob("*.py") if "narrow" not in file.parts
+    )
+    kinds = {k for text in sources for k in re.findall(r'\.block\(\s*[^,]+,\s*"([\w-]+)"', text)}
+    assert len(kinds) > 10 and kinds - BLOCK_KINDS.keys() == set()
+
+
+def test_a_fit_opens_with_its_function():
+    net = rnnir.approximate("sqrt(x)", (0, 1), tol=1e-3, strategy="fold")
+    pieces, degree = len(net.polynomial.pieces), net.polynomial.degree
+    assert summary.head_lines(net.graph) == [
+        "y ≈ sqrt(x)",
+        "x in [0, 1]",
+        f"through a fit by {pieces} polynomial pieces of degree {degree}",
+    ]
+
+
+@pytest.fixture(scope="module", params=["staged", "paper"])
+def degree_64(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("degree64") / "r.html"
+    rnnir.compile([1] * 65, strategy=request.param).report(path)
+    return path
+
+
+@needs_dot
+@pytest.mark.skipif(not shutil.which("pdftohtml"), reason="needs Poppler's pdftohtml")
+def test_a_large_diagram_prints_at_six_points_or_more(browser, degree_64):
+    browser.open(degree_64)
+    pdf = degree_64.with_suffix(".pdf")
+    pdf.write_bytes(browser.print(8.27, 11.69))
+    command = ["pdftohtml", "-xml", "-stdout", "-zoom", "3", "-noroundcoord", "-i", pdf]
+    pages = ElementTree.fromstring(subprocess.check_output(command))
+    assert min(float(font.get("size")) for font in pages.iter("fontspec")) - 0.5 >= 3 * 6
+    texts = ["".join(page.itertext()) for page in pages.iter("page")]
+    (whole,) = [text for text in texts if "Architecture" in text]
+    assert "in [−1, 1]" in whole and "timing does not" in whole  # its top and its foot
+
+
+@needs_dot
+def test_a_large_diagram_scrolls_on_a_phone(browser, degree_64):
+    browser.open(degree_64, 360)
+    sizes = """[...document.querySelectorAll('.diagram text')]
+        .map(text => text.getAttribute('font-size') * text.getScreenCTM().d)"""
+    assert min(browser.evaluate(sizes)) >= 10
+    scroll = (
+        "(box => (box.scrollLeft = 50, box.scrollLeft))(document.querySelector('.diagram div'))"
+    )
+    assert browser.evaluate(scroll) == 50
+    assert browser.evaluate("document.documentElement.scrollWidth") <= 360
+
+
 def test_the_audits_findings_are_shown(tmp_path):
     page = html.unescape(written(rnnir.compile([1] * 17), tmp_path))
-    assert "needs at least 4 neurons" in page and "is above Theorem 33's" in page
+    assert "needs at least 4 neurons" in page and "vary continuously" in page
+    assert "own network (Theorem 33) first falls below this network's error bound" in page
 
 
 def test_a_contradicted_contract_comes_first_and_its_bound_is_not_called_proved(tmp_path):

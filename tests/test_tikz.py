@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,6 +116,22 @@ def test_the_blocks_of_degree_16_can_be_read_at_seven_inches(strategy, tmp_path)
 )
 def test_a_squarer_and_the_clock_can_be_read_at_seven_inches(net, only, tmp_path):
     assert_readable(net, tmp_path, detail="neurons", only=only)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "only"),
+    [("fold", "series"), ("subdivision", "colour0/midpoint"), ("staged", "clock/epoch")],
+)
+def test_a_block_of_up_to_eight_neurons_can_be_read_at_seven_inches(strategy, only, tmp_path):
+    thermocouple = Path(__file__).parents[1] / "examples" / "thermocouple_j.csv"
+    net = rnnir.compile(thermocouple, (-210, 760), strategy=strategy)
+    source = source_of(net, tmp_path, detail="neurons", only=only)
+    net.draw(tmp_path / "graphviz.pdf", detail="neurons", only=only)
+    for pdf in (pdflatex(tmp_path / "picture.tex"), tmp_path / "graphviz.pdf"):
+        assert smallest_text(pdf, inches=7) >= 6
+    (block,) = [block for block in net.graph.blocks if block.name.endswith(only)]
+    assert all(f"{{{neuron.role}}}" in source for neuron in block.neurons)
+    assert arrows_behind_nodes(*tikz_marks(source)) == 0
 
 
 def test_those_checks_catch_small_text_and_a_hidden_arrow(tmp_path):

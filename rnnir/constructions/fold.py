@@ -218,10 +218,20 @@ def _add_output(builder: Builder, name: str, shared: _Folding, p: _Expansion, re
     return C * (running + shared.waiting - 1) + p.middle
 
 
+_SUMMARY = (
+    "The neurons hold the polynomial's coefficients on an interval that contains x. Each step "
+    "halves the interval, keeps the half with x in it, and rewrites the coefficients for that "
+    "half. On a tiny interval a polynomial is almost constant, and that constant is the "
+    "output, so each step gains one bit. With several pieces, the first steps choose the piece "
+    "that holds x. A single polynomial of degree 2 or less needs none of this, and gets at "
+    "most one squaring for each output."
+)
+
 STRATEGY = Strategy(
     build,
     hint=hint,
     least_cost=lambda problem: Cost(size(problem.degree)),
     pieces=Pieces(size, narrowest=lambda number: 4 / GAINS[number.name]),
     max_degree=64,  # past it, the full triangular matrix rounds worse than smaller networks do
+    summary=_SUMMARY,
 )

@@ -158,4 +158,15 @@ def _add_loop(builder: Builder, clock: _Beat, domain: Interval, table: Affine) -
     return 8 * (held + answer - 1)
 
 
-STRATEGY = Strategy(build, _least_cost, size, several_outputs=False, max_degree=4096)
+_SUMMARY = (
+    "This strategy has one multiplier, and uses it again and again, as a program's loop would. "
+    "The coefficients are stored in the weights among a few neurons, the table. Each round "
+    "reads the next one, multiplies by the input and adds: this is Clenshaw's recurrence, a "
+    "stable relative of Horner's rule. The output means nothing until the last round ends, and "
+    "then the answer is held. So the network is tiny, but takes many steps. Up to degree 2 it "
+    "needs no loop, and at most one squaring."
+)
+
+STRATEGY = Strategy(
+    build, _least_cost, size, several_outputs=False, max_degree=4096, summary=_SUMMARY
+)

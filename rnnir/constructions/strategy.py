@@ -37,3 +37,5 @@ class Strategy(NamedTuple):
     unscaled: bool = False
     hint: Callable[[Graph, NumberType | None], Hint] = lambda graph, number: Hint()
     """What the certifier should know of one of its networks, to run in this type or exactly."""
+    summary: str = ""
+    """How its networks work, in a paragraph that the report shows to a newcomer."""

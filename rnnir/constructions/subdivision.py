@@ -149,5 +149,16 @@ def _cell_count(on_unit: Sequence[Q]) -> int:
     return 1 + bisect_left(range(1, most), True, key=enough)
 
 
+_SUMMARY = (
+    "The output follows a broken line through points on the polynomial's graph. Each step adds "
+    "the midpoints, which halves the spacing and gains two bits. The neurons carry the "
+    "polynomial's derivatives at the points next to x, from which the next midpoint follows. "
+    "Neighbouring points take turns among three groups of blocks, the colours, so that they "
+    "never mix. So the network takes few steps, but has many connections. A straight line only "
+    "needs its input to be stored."
+)
+
 # Its rows are dense, about 35·N² non-zeros in all, and rounding grows quickly past degree 40.
-STRATEGY = Strategy(build, lambda problem: Cost(6 * problem.degree), max_degree=40)
+STRATEGY = Strategy(
+    build, lambda problem: Cost(6 * problem.degree), max_degree=40, summary=_SUMMARY
+)

@@ -67,7 +67,7 @@ def encoded(drawn: Figure, image_format: str, dpi: int = 300) -> bytes:
 
 def legend_above(axes: Axes) -> None:
     """In as many columns as the figure has room for."""
-    columns = 2 if axes.figure.bbox.width >= 4.5 * axes.figure.dpi else 1
+    columns = 2 if axes.figure.bbox.width >= WIDTH * axes.figure.dpi else 1
     axes.figure.legend(loc="outside upper center", ncols=columns)
 
 

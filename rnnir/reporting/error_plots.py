@@ -6,18 +6,21 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike, NDArray
 
 from rnnir.analysis.audit.rate import theorem_bound
 from rnnir.backends.diagram.palette import FAINT, INK, MINT, NEGATIVE, POSITIVE
 from rnnir.backends.diagram.shapes import output_labels
 from rnnir.ir import Graph
+from rnnir.ir.number_types import NumberType
 from rnnir.reporting.canvas import LARGEST, drawable, legend_above, steps_across
 from rnnir.reporting.sampling import Samples, ticks_only
 
 _DECADES = 4
 """How far an axis reaches below the errors that matter."""
 _MOST_CURVES = 8
+_PAPERS_BOUND = "bound of the paper's own network"
 _FEWEST_FOR_A_CURVE = 50
 """A line through fewer points would show a shape that was never sampled."""
 
@@ -34,6 +37,7 @@ def output_over_domain(axes: Axes, samples: Samples) -> None:
         if len(outputs) < _FEWEST_FOR_A_CURVE:
             curve.set(linestyle="", marker="os^v"[index // 2], markersize=3)
     axes.set_xlabel(samples.graph.inputs[0].label, parse_math=False)
+    axes.locator_params("x", nbins=5)
     axes.set_ylabel("output")
     if (count := outputs.shape[1]) > 1:
         title = f"the first {_MOST_CURVES} of {count}" if count > _MOST_CURVES else None
@@ -66,36 +70,56 @@ def error_over_domain(axes: Axes, samples: Samples) -> None:
     if is_low.any():
         axes.semilogy(x[is_low], shown[is_low], "v", label="still smaller, or zero", **dots)
     axes.set_xlabel(samples.graph.inputs[0].label, parse_math=False)
-    axes.set_ylabel(_against(samples.graph))
+    axes.locator_params("x", nbins=5)
+    _errors_up(axes, samples.graph)
     _fit_error(axes, samples.graph)
     legend_above(axes)
 
 
-def error_over_time(axes: Axes, samples: Samples, number: str) -> None:
+def error_over_time(axes: Axes, samples: Samples, number: NumberType) -> None:
+    """An error of zero is drawn at the foot of the scale, and one that overflowed at its top."""
     assert samples.errors is not None
-    graph, errors = samples.graph, samples.errors.max(axis=0)
+    graph, errors, times = samples.graph, samples.errors.max(axis=0), np.array(samples.times)
     shown, bounds = _positive(errors), _positive(samples.bounds or [])
     if not np.ma.count(shown):
         _nothing_to_plot(axes, errors)
         return
-    style: dict[str, Any] = {"marker": "o"} if ticks_only(graph) else {"drawstyle": "steps-post"}
     axes.set_yscale("log")
-    axes.plot(samples.times, shown, color=POSITIVE, label=f"sampled error, {number}", **style)
+    frame = [*shown.compressed(), *bounds[:1].compressed()]
+    frame += _positive([graph.fit.error if graph.fit else 0]).compressed().tolist()
+    is_zero, overflows = errors < 1 / LARGEST, errors >= LARGEST
+    if is_zero.any():  # the foot must lie below any error that rounding could have left
+        frame.append(max(shown.max() * float(number.epsilon), 1 / LARGEST))
+    lo, hi = min(frame) / 10**_DECADES, max(frame) * 10
+    foot, top = 3 * lo, hi / 2
+    shown = np.where(is_zero, foot, np.where(overflows, top, errors))
+    style: dict[str, Any] = {"marker": "o"} if ticks_only(graph) else {"drawstyle": "steps-post"}
+    axes.plot(times, shown, color=POSITIVE, label=f"sampled error, {number}", **style)
+    for where, marker, meaning in ((is_zero, "v", "exactly zero"), (overflows, "^", "too large")):
+        if where.any():
+            marks: dict[str, Any] = {"color": POSITIVE, "markersize": 3.5, "label": meaning}
+            axes.plot(times[where], shown[where], marker, **marks)
     if np.ma.count(bounds):
         label = "proved bound, exact arithmetic"
-        axes.plot(samples.times, bounds, "--", color=NEGATIVE, label=label, **style)
-    frame = [*shown.compressed(), *bounds[:1].compressed(), *_fit_error(axes, graph)]
-    lo, hi = min(frame) / 10**_DECADES, max(frame) * 10
+        axes.plot(times, bounds, "--", color=NEGATIVE, label=label, **style)
+    _fit_error(axes, graph)
     axes.set_ylim(lo, _theorem(axes, graph, samples.span.last, lo, hi))
     if samples.span.step < samples.span.last:
         axes.axvline(samples.span.step, color=FAINT, linestyle=":")
-    axes.set_ylabel(_against(graph))
+    _errors_up(axes, graph)
     steps_across(axes)
     legend_above(axes)
 
 
+def shows_papers_bound(samples: Samples) -> bool:
+    return theorem_bound(samples.graph, samples.span.last) is not None
+
+
 def _theorem(axes: Axes, graph: Graph, last: int, foot: float, top: float) -> float:
-    """Draw Theorem 33's bound, a straight line. Returns the top of a frame that makes room."""
+    """Draw what the paper's Theorem 33 promises for its own network, which is a straight line.
+
+    Returns the top of a frame that makes room for it.
+    """
 
     def first_below(level: float) -> int:
         def is_below(t: int) -> bool:
@@ -109,22 +133,27 @@ def _theorem(axes: Axes, graph: Graph, last: int, foot: float, top: float) -> fl
     bounds = [theorem_bound(graph, t) or 0 for t in times]
     look: dict[str, Any] = {"color": INK, "linestyle": "-.", "linewidth": 1}
     if bounds[0] >= top * 10**8:
-        axes.plot([], [], label="Theorem 33's bound (off the top)", **look)
+        axes.plot([], [], label=f"{_PAPERS_BOUND} (off the top)", **look)
         return top
-    axes.plot(times, bounds, label="Theorem 33's bound", **look)
+    if bounds[0] < foot:
+        axes.plot([], [], label=f"{_PAPERS_BOUND} (off the foot)", **look)
+        return top
+    axes.plot(times, bounds, label=_PAPERS_BOUND, **look)
     return max(top, 3 * bounds[0])
 
 
-def _fit_error(axes: Axes, graph: Graph) -> list[float]:
+def _fit_error(axes: Axes, graph: Graph) -> None:
     """Draw how far the polynomial is from the function that it was fitted to, if it was."""
-    levels = _positive([graph.fit.error if graph.fit else 0]).compressed()
-    for level in levels:
+    for level in _positive([graph.fit.error if graph.fit else 0]).compressed():
         axes.axhline(level, color=MINT, linewidth=2, label=f"sampled error of the fit, {level:.2g}")
-    return list(levels)
 
 
-def _against(graph: Graph) -> str:
-    return "error" if graph.fit is None else "error against the fit"
+def _errors_up(axes: Axes, graph: Graph) -> None:
+    """The marks read 1e-15, since a raised exponent would print too small."""
+    axes.yaxis.set(major_formatter=StrMethodFormatter("{x:.0e}"))
+    if np.ptp(np.log10(axes.get_ylim())) > 1:
+        axes.yaxis.set(minor_formatter=NullFormatter())
+    axes.set_ylabel("absolute error" if graph.fit is None else "error against the fit")
 
 
 def _first_output(graph: Graph) -> str:

@@ -38,7 +38,7 @@ def error(net: Lowered, steps: int | None = None) -> Drawing:
     samples = sample(net, _span(net, steps))
 
     def draw(axes: Axes) -> None:
-        error_plots.error_over_time(axes, samples, net.number.name)
+        error_plots.error_over_time(axes, samples, net.number)
         canvas.footnote(axes, " ".join(caveats(net.graph)))
 
     return draw, canvas.HEIGHT

@@ -2,12 +2,15 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from html import escape
 
 from matplotlib.axes import Axes
 
 from rnnir.reporting import canvas
+
+_PLOT_WIDTH = 4.5
+"""In inches. Half of an A4 page shows it at three quarters of its size."""
 
 
 def section(title: str, cards: Iterable[str]) -> str:
@@ -26,7 +29,7 @@ def card(title: str, body: str) -> str:
 def plot_card(
     title: str, plot: Callable[[Axes], None], caption: str, height: float = canvas.HEIGHT
 ) -> str:
-    image = canvas.encoded(canvas.figure(plot, (canvas.WIDTH, height)), "svg", dpi=200)
+    image = canvas.encoded(canvas.figure(plot, (_PLOT_WIDTH, height)), "svg", dpi=200)
     source = f"data:image/svg+xml;base64,{base64.b64encode(image).decode()}"
     picture = f'<img alt="{escape(title)}" src="{source}">'
     return card(title, f"{picture}<figcaption>{escape(caption)}</figcaption>")
@@ -34,6 +37,14 @@ def plot_card(
 
 def paragraphs(lines: Iterable[str]) -> str:
     return "".join(f"<p>{escape(line)}</p>\n" for line in lines)
+
+
+def definitions(meanings: Mapping[str, str]) -> str:
+    rows = (
+        f"<tr><th>{escape(term)}</th><td>{escape(text)}</td></tr>\n"
+        for term, text in meanings.items()
+    )
+    return f'<table class="definitions">{"".join(rows)}</table>'
 
 
 def equation_box(lines: Iterable[str]) -> str:

@@ -8,8 +8,10 @@ from rnnir.analysis.audit.size import SizeAudit
 from rnnir.analysis.describing import caveats, equations, nonzeros, rounded_up
 from rnnir.analysis.lowered import Lowered
 from rnnir.analysis.sampling.measure import targets_of
+from rnnir.backends.diagram.captions import counted
+from rnnir.backends.diagram.shapes import output_labels
+from rnnir.constructions.strategies import STRATEGIES
 from rnnir.ir import Graph
-from rnnir.ir.errors import listed
 from rnnir.reporting.markup import paragraphs
 from rnnir.reporting.sampling import Samples, Span
 
@@ -28,7 +30,21 @@ def equation_lines(graph: Graph) -> list[str]:
     ]
 
 
-def abridged(lines: list[str]) -> list[str]:
+def head_lines(graph: Graph) -> list[str]:
+    """What the network computes, in a few lines. A fit goes by its function's name."""
+    if not (fit := graph.fit) or not (targets := targets_of(graph)):
+        return _abridged(equation_lines(graph))
+    domains = [f"{x.label} in {x.domain}" for x in graph.inputs if x.domain]
+    outputs = ", ".join(output_labels(graph))
+    if not fit.tolerance:
+        return _abridged([f"{outputs}: built from a fit to {fit.name}", *domains])
+    pieces = len(targets[0].breakpoints) - 1
+    shape = counted(pieces, "polynomial piece") if pieces > 1 else "a polynomial"
+    through = f"through a fit by {shape} of degree {targets[0].degree:,}"
+    return _abridged([f"{outputs} ≈ {fit.name}", *domains, through])
+
+
+def _abridged(lines: list[str]) -> list[str]:
     """The equations if they are short, or else the two ends of the list and of each line."""
     if sum(map(len, lines)) <= _LONGEST_HEAD and len(lines) <= 4 * _LINES_AT_EACH_END:
         return lines
@@ -44,9 +60,10 @@ def abridged(lines: list[str]) -> list[str]:
 
 
 def origin(net: Lowered, strategy: str | None) -> str:
-    if not net.graph.contract:
-        return f"imported weights, {net.number}"
-    return f"{strategy} strategy, {net.number}" if strategy else net.number.name
+    if strategy in STRATEGIES:
+        return f"{strategy} strategy, {net.number}"
+    is_imported = any(block.kind == "imported" for block in net.graph.blocks)
+    return f"imported weights, {net.number}" if is_imported else net.number.name
 
 
 def alarms(sizes: SizeAudit) -> str:
@@ -84,18 +101,12 @@ def _facts(net: Lowered, samples: Samples, sizes: SizeAudit) -> Iterator[tuple[s
 
 def verdicts(net: Lowered, samples: Samples, sizes: SizeAudit) -> Iterator[str]:
     """What the figures mean, and which kind each is."""
-    if sizes.bounds:
-        limits = listed((f"{b.name} = {b.limit:,}" for b in sizes.bounds), "and")
-        fits = "within" if all(bound.holds for bound in sizes.bounds) else "not within all of"
-        yield (
-            f"The size is {fits} the bounds that Hutter, Abadie and Bölcskei (2025) prove for "
-            f"their construction at degree {sizes.degree:,}: {limits} neurons."
-        )
     yield from _step(net, samples.span)
     if is_proved := samples.bounds is not None and not sizes.contradiction:
         yield (
-            "The proved bound is the construction's theorem. It covers the whole domain in exact "
-            "arithmetic, and leaves rounding out."
+            "The proved bound limits the absolute error at that step, over the whole domain. It is "
+            "a theorem about the way the network was built, in exact arithmetic, so it leaves "
+            "rounding out."
         )
     yield from caveats(net.graph)
     if samples.errors is not None:
@@ -115,8 +126,11 @@ def verdicts(net: Lowered, samples: Samples, sizes: SizeAudit) -> Iterator[str]:
 
 def _step(net: Lowered, span: Span) -> Iterator[str]:
     if span.settling is None:
-        if (answer := net.answering_step) not in (None, span.step):
-            yield f"It is read at step {span.step:,}, as asked. Its default is step {answer:,}."
+        if (answer := net.answering_step) == span.step:
+            yield f"The answer is the output at step {span.step:,}."
+        else:
+            default = "" if answer is None else f" Its default is step {answer:,}."
+            yield f"The output is read at step {span.step:,}, as asked.{default}"
     elif span.settling.step is None:
         yield (
             f"The output has not settled by step {span.settling.horizon:,}, so it is read at step "

@@ -68,13 +68,18 @@ class SizeAudit(Audit):
         lines = super().remarks()
         if self.lower_bound:
             lines.append(
-                f"Lower bound: a method for every polynomial of degree {self.degree} needs at "
-                f"least {self.lower_bound} neuron{'s' * (self.lower_bound > 1)}."
+                f"Lower bound: a method for every polynomial of degree {self.degree}, with weights "
+                "that vary continuously with the coefficients, needs at least "
+                f"{self.lower_bound} neuron{'s' * (self.lower_bound > 1)}."
             )
         if self.rate is not None:
-            slower = f"is above Theorem 33's, first at step {self.first_slower_step}"
-            verdict = "meets Theorem 33's at every step" if self.rate else slower
-            lines.append(f"Rate: the construction's error bound {verdict}.")
+            paper = "the bound of the paper's own network (Theorem 33)"
+            lines.append(
+                f"Rate: at every step, this network's error bound is within {paper}."
+                if self.rate
+                else f"Rate: at step {self.first_slower_step}, {paper} first falls below this "
+                "network's error bound."
+            )
         lines += self.caveats
         if self.never_fired is not None:
             rank = (
@@ -153,18 +158,18 @@ def _bounds(graph: Graph, degree: int | None) -> tuple[tuple[Bound, ...], str | 
     size, strategy = len(graph.neurons), graph.attribute("strategy")
     if degree is None:
         origin = "a network with no known polynomial" if graph.contract else "imported weights"
-        return (), f"The bounds do not apply to {origin}."
+        return (), f"The paper's size bounds do not apply to {origin}."
     if len(graph.inputs) > 1:
-        return (), "The bounds do not apply to several variables."
+        return (), "The paper's size bounds do not apply to several variables."
     if others := [t for t in targets_of(graph) or () if not isinstance(t, Polynomial)]:
-        return (), f"The bounds do not apply to {others[0].keyword}s."
+        return (), f"The paper's size bounds do not apply to {others[0].keyword}s."
     if degree < 2:
-        return (), "The bounds do not apply below degree 2."
+        return (), "The paper's size bounds do not apply below degree 2."
     powers_limit = 40 * 2 ** levels_for(degree)
     if strategy == "powers":
         return (Bound("40*2^L", powers_limit, size),), "80N+11 does not apply to the powers alone."
     if len(graph.outputs) > 1:
-        return (), "The bounds do not apply to several outputs."
+        return (), "The paper's size bounds do not apply to several outputs."
     return (
         Bound("40*2^L", powers_limit, size - holding_neurons(graph)),
         Bound("80N+11", 80 * degree + 11, size),

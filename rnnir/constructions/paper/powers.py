@@ -111,4 +111,12 @@ def _least_cost(problem: Problem) -> Cost:
     return Cost(least_size(map(Polynomial.from_coefficients, series)))
 
 
-STRATEGY = Strategy(build, _least_cost, unscaled=True)
+_SUMMARY = (
+    "This is the construction of the paper. It computes every power of x, in levels: each "
+    "level squares and multiplies the results of the one before, which doubles the highest "
+    "power. Clocks hand the results on at ticks that come ever further apart, so each answer "
+    "is closer than the last. The output is the powers' weighted sum, held from one tick to "
+    "the next. A straight line only needs its input to be stored."
+)
+
+STRATEGY = Strategy(build, _least_cost, unscaled=True, summary=_SUMMARY)

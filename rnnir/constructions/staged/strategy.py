@@ -135,4 +135,13 @@ def _no_ceiling(targets: list[Polynomial]) -> float:
     return math.inf
 
 
-STRATEGY = Strategy(build, several_variables=True)
+_SUMMARY = (
+    "A product can be made from squares, so this strategy writes the formula as a short chain "
+    "of squarings. A pair of neurons squares a number by adding up ever finer zigzags. The "
+    "squarings run in stages, each on the results of earlier ones, and a clock says whose turn "
+    "it is. The output means nothing until the last stage ends. Then the answer is held, and "
+    "the work starts again with longer stages, for a closer answer. Up to degree 2 there are "
+    "no turns to take, and the output is close from the first steps on."
+)
+
+STRATEGY = Strategy(build, several_variables=True, summary=_SUMMARY)
