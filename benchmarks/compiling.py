@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 import rnnir
 
@@ -71,6 +72,28 @@ def small_jobs():
     return checks
 
 
+def spline_seconds(pieces, even):
+    """The least time of three runs, for a cubic spline through random heights."""
+    random = np.random.default_rng(pieces)
+    knots = np.linspace(0, 1, pieces + 1) if even else np.sort(random.random(pieces + 1))
+    spline = CubicSpline(knots, random.uniform(-1, 1, pieces + 1))
+    return min(timed(rnnir.compile, spline)[1] for _ in range(3))
+
+
+def splines():
+    """Ten times the pieces. Random knots make some pieces narrow, which takes a larger network."""
+    rows, checks = [], []
+    for knots, even in (("even", True), ("random", False)):
+        few, many = spline_seconds(200, even), spline_seconds(2000, even)
+        rows.append([knots, short(few), short(many), short(many / few)])
+        checks.append(
+            Check(f"{knots} knots: time of 2,000 pieces over 200", many / few, at_most=15)
+        )
+    header = ["a cubic spline's knots", "seconds for 200 pieces", "for 2,000", "ratio"]
+    publish("splines", table(header, rows))
+    return checks
+
+
 def sweep():
     """One sweep, which shares its degrees among the cores, against the same degrees in turn."""
     degrees = range(4, 257, 4)
@@ -101,6 +124,7 @@ def main():
             Check("paper: GB at degree 2,000", memory["paper", 2000], at_most=2),
             Check("degree 1,024: time of staged over paper", staged, at_most=10),
             *small_jobs(),
+            *splines(),
             sweep(),
         ]
     )

@@ -35,7 +35,7 @@ class PiecewisePolynomial(Target):
     def variables(self) -> tuple[str, ...]:
         return (self.variable,)
 
-    @property
+    @cached_property
     def degree(self) -> int:
         return max(piece.degree for piece in self.pieces)
 
