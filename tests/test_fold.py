@@ -19,7 +19,7 @@ from support import (
 
 import rnnir
 from rnnir import InputError
-from rnnir.constructions import fold
+from rnnir.constructions import fold, fold_pieces
 from rnnir.ir import Q
 
 coefficient = st.fractions(-4, 4, max_denominator=16)
@@ -36,10 +36,12 @@ def piecewise(breakpoints, pieces):
     return rnnir.Piecewise(breakpoints, texts), wanted
 
 
-def with_small_gain(source, domain=None):
+def with_small_gain(source, domain=None, clamped=False):
     """Here the unsure folds and the gaps are wide enough to show in the error."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(fold.GAINS, "float64", Q(SMALL_GAIN))
+        patch.setitem(fold_pieces.ALLOWED_LOSS, "float64", Q(SMALL_GAIN))
+        patch.setattr(fold_pieces, "_loss_of_ramps", lambda *_: 2 * clamped)
         return rnnir.compile(source, domain, strategy="fold", passes="none")
 
 
@@ -50,7 +52,9 @@ def assert_contract_holds(net, wanted, xs, steps):
     assert np.all(trace.states <= contract.state)
     for name in trace.names:
         if "/series/" in name:
-            assert np.all(trace[name][:, 2:] > 0), f"{name} was cut off"
+            assert np.all(trace[name][:, 3 if "pieces/rises/rise0" in trace.names else 2 :] > 0), (
+                f"{name} was cut off"
+            )
     return error
 
 
@@ -114,6 +118,7 @@ def test_exact_arithmetic_reaches_1e_40_beside_a_fold():
     assert assert_contract_holds(net, lambda x: horner(c, x), xs, net.steps_for(1e-40)) <= 1e-40
 
 
+@pytest.mark.parametrize("clamped", [False, True])
 @settings(max_examples=20)
 @given(
     st.lists(st.lists(coefficient, min_size=1, max_size=5), min_size=2, max_size=5),
@@ -121,13 +126,13 @@ def test_exact_arithmetic_reaches_1e_40_beside_a_fold():
     st.sampled_from([0, -2, F(10, 3)]),
     st.booleans(),
 )
-def test_the_contract_holds_at_breakpoints(pieces, widths, lo, continuous):
+def test_the_contract_holds_at_breakpoints(clamped, pieces, widths, lo, continuous):
     ends = list(accumulate(widths[: len(pieces)], initial=F(lo)))
     if continuous:
         for x, left, right in zip(ends[1:], pieces, pieces[1:], strict=False):
             right[0] += horner(left, x) - horner(right, x)
     source, wanted = piecewise(ends, pieces)
-    net = with_small_gain(source)
+    net = with_small_gain(source, clamped=clamped)
     (promise,) = net.graph.contract.promises
     gap, jumps = F(str(promise.target.gap)), promise.target.jumps
     assert not (continuous and gap)
@@ -199,7 +204,7 @@ def test_outputs_with_different_breakpoints_and_degrees():
             for name in ("staged", "serial", "paper")
         ),
         ([0, F(1, 2**70), 1], {"dtype": "float32"}, "too narrow"),
-        (range(fold.MAX_PIECES + 2), {}, "past the limit"),
+        (range(fold_pieces.MAX_PIECES + 2), {}, "past the limit"),
     ],
 )
 def test_refused_pieces(breakpoints, options, cause):

@@ -2,7 +2,8 @@
 
 The state is p's Chebyshev coefficients on the cell that holds x. Each step folds the cell in half,
 z' = 2|z| - 1, which flips the odd coefficients where z < 0 and then applies one fixed matrix. What
-is left in the end is the constant term. docs/constructions.md has the proof.
+is left in the end is the constant term. fold_pieces.py finds the first cell, and
+docs/constructions.md has the proof.
 """
 
 from collections.abc import Sequence
@@ -11,32 +12,31 @@ from itertools import pairwise
 
 from rnnir.constructions.fold_bounds import DEPTH, coefficient_bounds, halving
 from rnnir.constructions.fold_hint import hint
-from rnnir.constructions.problem import Problem, chebyshev_series, steepness, unit_pulse
+from rnnir.constructions.fold_pieces import Layout, add_choice
+from rnnir.constructions.problem import Problem, chebyshev_series, steepness
 from rnnir.constructions.staged import strategy as staged
 from rnnir.constructions.strategy import Cost, Pieces, Strategy
-from rnnir.ir import Affine, Builder, Contract, Graph, InputError, Interval, Promise, Q, Target
+from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q, Target
 from rnnir.ir.error_law import ErrorLaw, Steady
-from rnnir.ir.errors import require_integer
 from rnnir.ir.rational import ZERO, coarsened, magnitude_sum, power_of_two_above, total
-from rnnir.ir.targets.base import all_breakpoints
 from rnnir.ir.targets.polynomial import polynomial_at
 
-MAX_PIECES = 2000
 GAINS = {"float64": Q(2) ** 200, "float32": Q(2) ** 60}
 """G, which stands in for a sign: relu(1 - G·relu(-z)) is 0 or 1 unless z is within 1/G of 0."""
 
 
 def size(degree: int, pieces: int = 1) -> int:
-    """The number of neurons that folding takes for one output."""
+    """The neurons for one output. Clamped coordinates take two more for each piece."""
     return (3 * degree + 1) // 2 + 7 + (2 * pieces if pieces > 1 else 0)
 
 
 def build(problem: Problem) -> Graph:
-    layout = _Layout.of(problem)
+    layout = Layout.of(problem, GAINS[problem.number.name])
     if problem.degree <= 2 and len(layout.pieces) == 1:
         whole = (polynomial_at(function, layout.pieces[0].lo) for function in problem.functions)
         return staged.build(replace(problem, functions=tuple(whole)))
     expansions = [_Expansion.of(function, layout) for function in problem.functions]
+    layout = layout.suited_to([expansion.whole_series for expansion in expansions], problem)
     promises = tuple(expansion.promise(layout) for expansion in expansions)
 
     builder = Builder(problem.inputs)
@@ -46,46 +46,6 @@ def build(problem: Problem) -> Graph:
         for number, (expansion, promise) in enumerate(zip(expansions, promises, strict=True))
     ]
     return builder.finish(outputs, Contract(promises, state=Q(2)))
-
-
-@dataclass(frozen=True)
-class _Layout:
-    """The pieces, cut wherever any output has a breakpoint. z rises on the last, and zigzags.
-
-    The ramps of the first `pivot` pieces rise to the left, and the others to the right. That keeps
-    a narrow piece's steep ramp short, but a jump needs the first kind to belong to its right side.
-    """
-
-    pieces: Sequence[Interval]
-    pivot: int
-    S: Q
-    G: Q
-
-    @staticmethod
-    def of(problem: Problem) -> "_Layout":
-        (domain,) = problem.box
-        ends = sorted({domain.lo, domain.hi, *all_breakpoints(problem.functions)})
-        require_integer("the fold strategy's number of pieces", len(ends) - 1, 1, MAX_PIECES)
-        pieces = [Interval(*pair) for pair in pairwise(ends)]
-        last_jump = max([domain.lo, *(j.at for f in problem.functions for j in f.discontinuities)])
-        pivot = sum(piece.centre <= domain.centre or piece.lo <= last_jump for piece in pieces)
-        S, G = power_of_two_above(2 * domain.radius), GAINS[problem.number.name]
-        for piece in pieces:
-            if piece.radius < S / G:
-                raise InputError(
-                    f"in {problem.number}, the piece {piece} is too narrow for the domain "
-                    f"{domain}: join it to a neighbour"
-                )
-        return _Layout(pieces, pivot, S, G)
-
-    @property
-    def gap(self) -> Q:
-        """This far up a breakpoint's ramp, its two sides are blended."""
-        return self.S / self.G
-
-    @property
-    def directions(self) -> list[int]:
-        return [(-1) ** later for later in reversed(range(len(self.pieces)))]
 
 
 @dataclass(frozen=True)
@@ -99,7 +59,7 @@ class _Expansion:
     height: Q
 
     @staticmethod
-    def of(function: Target, layout: _Layout) -> "_Expansion":
+    def of(function: Target, layout: Layout) -> "_Expansion":
         series = []
         for piece, direction in zip(layout.pieces, layout.directions, strict=True):
             rising = chebyshev_series(polynomial_at(function, piece.lo), piece)
@@ -110,18 +70,20 @@ class _Expansion:
         bounds = coefficient_bounds(series) if any(map(any, series)) else ({}, ZERO)
         return _Expansion(function, middle, series, *bounds)
 
-    def promise(self, layout: _Layout) -> Promise:
+    @property
+    def whole_series(self) -> list[list[Q]]:
+        return [[c[0] + self.middle, *c[1:]] for c in self.series]
+
+    def promise(self, layout: Layout) -> Promise:
         """In the gap left of a jump, the limit is the linear blend of the two sides."""
         pieces, slopes = layout.pieces, [steepness(c) for c in self.series]
-        jumps, blurs = [ZERO], [ZERO]
+        jumps = [ZERO]
         for j, z in enumerate(layout.directions[:-1]):
             sides = zip(self.series[j], self.series[j + 1], strict=True)
             jumps.append(abs(total((a - b) * z**k for k, (a, b) in enumerate(sides))))
-            radius = min(pieces[j].radius, pieces[j + 1].radius)
-            blurs.append((slopes[j] + slopes[j + 1]) * layout.gap / (4 * radius))
         unsure = 8 * total(k * bound for k, bound in self.beta.items() if k % 2) / layout.G
         rest = total(self.beta.values())
-        start, residual = 1 if len(pieces) == 1 else 2, coarsened(unsure + max(blurs))
+        start, residual = layout.start, coarsened(unsure + max(layout.blurs(slopes), default=ZERO))
         law = ErrorLaw.geometric(rest, Steady(start, lag=start), base=2, residual=residual)
 
         deep = max(map(magnitude_sum, self.series)) + rest / 2**DEPTH + unsure
@@ -145,21 +107,14 @@ class _Folding:
     keep: Affine
 
 
-def _add_folding(builder: Builder, layout: _Layout) -> _Folding:
+def _add_folding(builder: Builder, layout: Layout) -> _Folding:
     # A neuron for `tau` itself would merge with one in the paper's clock, and keep it from repair.
     one, start, half = builder.block("clock", "clock", "one start half")
     first, tau = 1 - one, 2 * half
     one.update(1)
     start.update(first)
-    past: Sequence[Affine] = [start]
-    waiting: Affine = start
-    if len(layout.pieces) == 1:
-        half.update((half + first) / 2)
-        z = unit_pulse(builder.inputs[0], layout.pieces[0], first)
-    else:
-        half.update((half + start) / 2)
-        z, past = _add_pieces(builder, layout, first, start)
-        waiting = start + past[0]
+    z, pulse, past, waiting = add_choice(builder, layout, first, start)
+    half.update((half + pulse) / 2)
 
     pos, neg, keep = builder.block("fold", "fold", "pos neg keep")
     w = z + pos + neg - half  # 2^-n·z_n
@@ -168,26 +123,6 @@ def _add_folding(builder: Builder, layout: _Layout) -> _Folding:
     neg.update(-w)
     keep.update(gate)
     return _Folding(past, waiting, tau, gate, keep)
-
-
-def _add_pieces(
-    builder: Builder, layout: _Layout, first: Affine, start: Affine
-) -> tuple[Affine, Sequence[Affine]]:
-    """The zigzag z_0, as a sum of ramps that start at the breakpoints, and the pulses `past`."""
-    (x,), K, P, S = builder.inputs, len(layout.pieces), layout.pivot, layout.S
-    ramps = builder.block("pieces/ramps", "ramp", (f"ramp{j}" for j in range(K)))
-    begun, *gates = builder.block("pieces/choice", "gate", (f"gate{j}" for j in range(K)))
-    for j, (piece, ramp) in enumerate(zip(layout.pieces, ramps, strict=True)):
-        ramp.update((piece.hi * first - x if j < P else x - piece.lo * first) / S)
-    begun.update(start)
-    past: list[Affine] = [begun]
-    for j, gate in enumerate(gates, 1):
-        gate.update(start - layout.G * ramps[j - 1 if j < P else j])
-        past.append(gate if j < P else begun - gate)
-
-    slopes = [d / piece.radius for d, piece in zip(layout.directions, layout.pieces, strict=True)]
-    bends = [S * (b - a) for a, b in pairwise([*slopes[:P], ZERO, *slopes[P:]])]
-    return layout.directions[P - 1] * start + Affine.combine(zip(bends, ramps, strict=True)), past
 
 
 def _add_output(builder: Builder, name: str, shared: _Folding, p: _Expansion, reach: Q) -> Affine:
