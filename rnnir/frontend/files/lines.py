@@ -12,6 +12,7 @@ from rnnir.ir import InputError
 SAMPLE_LINES = 500  # these set a table's layout
 UNIT = re.compile(r"\s[(\[](?!(?![^)\]]{0,20}[^\W\d]{2})[^\w)\]]{0,20}\d)[^()\[\]]{0,20}[)\]]")
 
+_MAY_HAVE_A_COMMENT = re.compile("[#%!/`=]")
 _COMMENT_LINE = re.compile(  # a spreadsheet may quote one, but a cell of numbers makes it data
     r'\s*(?:[#%!]|//|```|sep=.$|"(?:[#%!]|//) (?!.*"[,;\t]"?[-+.\d][-+.\deE]*(?:[",;\t]|$)))'
 )
@@ -93,17 +94,16 @@ def read_rows(text: str, separator: str, most_cells: int) -> Iterator[Row]:
 
 def _lines(text: str) -> Iterator[tuple[str, str]]:
     """Each line of a table, and what is left of it without comments. # may also start a cell."""
-    has_comments = any(mark in text for mark in ("#", "%", "!", "//", "/*", "```", "sep="))
     is_preamble, banner = True, None
     for match in re.finditer(".*\n?", text):
         line = kept = match[0].rstrip("\n")
-        if has_comments:
+        if _MAY_HAVE_A_COMMENT.search(line):
             if is_preamble and not line.strip("#") and text.startswith("# ", match.end()):
                 banner = line  # it frames a comment
             starts_with_cell = _STARTS_WITH_ERROR if is_preamble else _STARTS_WITH_CELL
             is_cell = starts_with_cell.match(line) and not (is_preamble and line == banner)
             kept = _without_trailing_comment(line) if is_cell else uncommented(line)
-            is_preamble = is_preamble and not kept.strip()
+        is_preamble = is_preamble and not kept.strip()
         yield line, kept
 
 
