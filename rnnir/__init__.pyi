@@ -6,6 +6,7 @@ from .api.compare import compare as compare
 from .api.compile import compile as compile
 from .api.importing import from_torch as from_torch, from_weights as from_weights
 from .api.load import load as load
+from .api.quantize import quantize as quantize
 from .frontend import Piecewise as Piecewise
 from .ir import (
     InputError as InputError,

@@ -23,6 +23,7 @@ from rnnir.cli import (
     export,
     narrow,
     opt,
+    quantize,
     report,
     terminal,
 )
@@ -48,6 +49,7 @@ for command in (
     report.plot,
     report.report,
     compile.approximate,
+    quantize.quantize,
     narrow.narrow,
 ):
     app.command()(command)

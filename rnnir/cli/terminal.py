@@ -44,16 +44,18 @@ def presenter(as_json: bool, as_latex: bool = False) -> Callable[[Any], None]:
 
 
 def echo_of(net: BaseNetwork) -> list[str]:
-    """What the network computes, as it was understood. A very long line loses its middle."""
+    """What the network computes, as it was understood."""
     from rnnir.analysis.describing import equations
 
+    return [*map(abridged, equations(net.graph))]
+
+
+def abridged(line: str) -> str:
+    """A very long line loses its middle."""
+    if len(line) <= _LONGEST_ECHO:
+        return line
     half = _LONGEST_ECHO // 2
-    return [
-        line
-        if len(line) <= _LONGEST_ECHO
-        else f"{line[:half].rpartition(' ')[0]} ... {line[-half:].partition(' ')[2]}"
-        for line in equations(net.graph)
-    ]
+    return f"{line[:half].rpartition(' ')[0]} ... {line[-half:].partition(' ')[2]}"
 
 
 class ProgressBars:

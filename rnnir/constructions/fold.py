@@ -6,7 +6,7 @@ is left in the end is the constant term. fold_pieces.py finds the first cell, an
 docs/constructions.md has the proof.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -46,6 +46,12 @@ def build(problem: Problem) -> Graph:
         for number, (expansion, promise) in enumerate(zip(expansions, promises, strict=True))
     ]
     return builder.finish(outputs, Contract(promises, state=Q(2)))
+
+
+def for_integers(problem: Problem) -> Callable[[int], Graph]:
+    """The same network at every width. Lowering turns the gain into an exact test of a sign."""
+    graph = build(problem)
+    return lambda width: graph
 
 
 @dataclass(frozen=True)
@@ -167,6 +173,7 @@ STRATEGY = Strategy(
     hint=hint,
     least_cost=lambda problem: Cost(size(problem.degree)),
     pieces=Pieces(size, narrowest=lambda number: 4 / GAINS[number.name]),
+    integers=for_integers,
     max_degree=64,  # past it, the full triangular matrix rounds worse than smaller networks do
     summary=_SUMMARY,
 )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rnnir.ir.errors import InputError, listed
+from rnnir.ir.errors import InputError, listed, require_choice
 
 if TYPE_CHECKING:
     from rnnir.constructions.problem import Problem
@@ -71,6 +71,21 @@ def _lack(strategy: Strategy, problem: Problem) -> str | None:
     if strategy.max_degree and problem.degree > strategy.max_degree:
         return f"goes up to degree {strategy.max_degree}, and this is degree {problem.degree}"
     return None
+
+
+def integer_tunings(problem: Problem, name: str | None) -> dict[str, Callable[[int], Graph]]:
+    """The graph at any width: of this strategy, or else of each that takes the problem."""
+    if name is not None:
+        require_choice("strategy", name, STRATEGIES)
+    offered = {other: tuning for other in STRATEGIES if (tuning := row(other).integers)}
+    able = [other for other in offered if not _lack(row(other), problem)]
+    if name is None and able:
+        return {other: offered[other](problem) for other in able}
+    if (name := name or usual_strategy(problem)) in able:
+        return {name: offered[name](problem)}
+    lack = _lack(row(name), problem) if name in offered else "has no form in integers"
+    advice = f": use the {listed(able)} strategy" if able else ""
+    raise InputError(f"the {name} strategy {lack}{advice}")
 
 
 def construct(name: str, problem: Problem) -> Graph:

@@ -35,6 +35,8 @@ class Strategy(NamedTuple):
     pieces: Pieces | None = None
     max_degree: int | None = None
     unscaled: bool = False
+    integers: Callable[[Problem], Callable[[int], Graph]] | None = None
+    """For `quantize`: the graph for neurons of any number of bits. It must come to rest."""
     hint: Callable[[Graph, NumberType | None], Hint] = lambda graph, number: Hint()
     """What the certifier should know of one of its networks, to run in this type or exactly."""
     summary: str = ""

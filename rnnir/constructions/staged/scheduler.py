@@ -43,7 +43,19 @@ def size(plan: Plan) -> int:
 def schedule(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> Graph:
     T, promises = _promises(plan, problem, slopes)
     builder = Builder(problem.inputs)
-    clock = _add_clock(builder, T, plan.stages, _period(plan))
+    clock = _add_clock(builder, T, plan.stages, _period(plan), repeats=True)
+    outputs = _add_plan(builder, clock, plan, problem)
+    return builder.finish(outputs, Contract(tuple(promises), state=None))
+
+
+def single_epoch(plan: Plan, problem: Problem, T: int) -> Graph:
+    """A network that comes to rest after one epoch, so that no counter grows without bound."""
+    builder = Builder(problem.inputs)
+    clock = _add_clock(builder, T, plan.stages, plan.stages, repeats=False)
+    return builder.finish(_add_plan(builder, clock, plan, problem), None)
+
+
+def _add_plan(builder: Builder, clock: "_Clock", plan: Plan, problem: Problem) -> list[Affine]:
     streams = {name: _add_input(builder, clock, problem, name) for name in plan.variables}
 
     numbers: Counter[int] = Counter()
@@ -58,11 +70,10 @@ def schedule(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> Graph:
         block = f"stage{stage}/square{numbers[stage]}"
         terms = _add_squaring(builder, block, clock, plan, squaring, streams, tau)
         streams[name] = terms if d is None else terms - tau
-    outputs = [
+    return [
         _add_output(builder, f"output/y{number}", clock, plan, y, streams)
         for number, y in enumerate(plan.outputs)
     ]
-    return builder.finish(outputs, Contract(tuple(promises), state=None))
 
 
 @dataclass(frozen=True)
@@ -73,6 +84,7 @@ class _Clock:
     tau: Affine
     end: Sequence[Affine]
     off: Mapping[int, Affine]
+    repeats: bool
 
 
 @dataclass(frozen=True)
@@ -115,7 +127,7 @@ class _Accumulator:
         unit.update(unit + self.base * start + inflow - self.gate * stop)
 
 
-def _add_clock(builder: Builder, T: int, L: int, P: int) -> _Clock:
+def _add_clock(builder: Builder, T: int, L: int, P: int, repeats: bool) -> _Clock:
     """Integer counters keep the time: odd stages count A down and B up, even ones the reverse."""
     one, start, A, B, tau = builder.block("clock/epoch", "clock", "one start A B tau")
     first = 1 - one
@@ -127,13 +139,14 @@ def _add_clock(builder: Builder, T: int, L: int, P: int) -> _Clock:
         idle.update(off[stage] + first)
         ending.update(active[stage] - ending - (A if stage % 2 else B))
     odd, even = (Affine.sum(active[stage] for stage in range(n, P + 1, 2)) for n in (1, 2))
+    restart, doubling = (end[P], active[P]) if repeats else (0, 0)
 
     one.update(1)
-    start.update(first + end[P])
-    A.update(A + (T - 2) * first - odd + even + active[P] - 2 * Affine.sum(end[2::2]))
+    start.update(first + restart)
+    A.update(A + (T - 2) * first - odd + even + doubling - 2 * Affine.sum(end[2::2]))
     B.update(B + odd - even - 2 * Affine.sum(end[1::2]))
     tau.update((tau + Affine.sum(end[:L])) / 4 - end[P])
-    return _Clock(one, tau, end, off)
+    return _Clock(one, tau, end, off, repeats)
 
 
 def _add_input(builder: Builder, clock: _Clock, problem: Problem, name: str) -> Affine:
@@ -143,7 +156,7 @@ def _add_input(builder: Builder, clock: _Clock, problem: Problem, name: str) -> 
     keep, feed = builder.block(f"input/x{index}", "input", "keep feed")
     v = (x - domain.lo * (1 - clock.one)) / domain.radius
     keep.update(keep + v)
-    feed.update(keep + v - 4 * (clock.one - clock.end[-1]))
+    feed.update(keep + v - 4 * (clock.one - clock.end[-1]) if clock.repeats else v)
     return feed
 
 
@@ -204,8 +217,13 @@ def _add_output(
         return y
     R = power_of_two_above(y.weight_sum)
     sums, done = _Accumulator.of((y - y.bias) / R, plan), clock.end[plan.stages]
+    inflow = ((y - y.bias) / R).substitute(streams)
+    if not clock.repeats:
+        (running,) = builder.block(name, "sum", "sum")
+        sums.collect(running, inflow, clock.end[0], stop=Affine())
+        return R * (running - sums.offset) + y.bias
     running, latch, held = builder.block(name, "hold", "sum latch held")
-    sums.collect(running, ((y - y.bias) / R).substitute(streams), clock.end[0], done)
+    sums.collect(running, inflow, clock.end[0], done)
     latch.update(running - sums.gate * (clock.one - done))
     held.update(held + latch - sums.gate * done)
     return R * (held + latch - sums.offset) + y.bias

@@ -1,7 +1,7 @@
 """The staged strategy: plan a circuit of about 3√N squarings, then schedule it as neurons."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from propcache.api import cached_property
@@ -32,6 +32,15 @@ def build(problem: Problem) -> Graph:
         graphs = clock_free.linear(problem), _expanded(problem).graph
         return min(graphs, key=lambda graph: len(graph.neurons))
     return _polynomial(problem).graph
+
+
+def for_integers(problem: Problem) -> Callable[[int], Graph]:
+    """One epoch, just long enough to fill the width at two bits a step."""
+    plan = (_rational if problem.has_quotient else _polynomial)(problem).plan
+    if plan.stages <= 1:  # it has no counters, and comes to rest as it is
+        graph = build(problem)
+        return lambda width: graph
+    return lambda width: scheduler.single_epoch(plan, problem, T=(width + 1) // 2 + 1)
 
 
 @dataclass(frozen=True)
@@ -144,4 +153,4 @@ _SUMMARY = (
     "no turns to take, and the output is close from the first steps on."
 )
 
-STRATEGY = Strategy(build, several_variables=True, summary=_SUMMARY)
+STRATEGY = Strategy(build, several_variables=True, integers=for_integers, summary=_SUMMARY)
