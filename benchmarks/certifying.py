@@ -8,6 +8,7 @@ import json
 import multiprocessing
 import os
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -55,8 +56,10 @@ def identity_cases():
 
 
 def proved(net):
-    """The identities' bound, or ∞, and the seconds."""
-    result, seconds = timed(rnnir.certify, net)
+    """The identities' bound, or ∞, and the CPU seconds."""
+    start = time.process_time()
+    result = rnnir.certify(net)
+    seconds = time.process_time() - start
     is_whole = result and result.method == "identities" and not result.left_out
     return result.bound if is_whole else np.inf, seconds
 
@@ -81,7 +84,7 @@ def identities(checks):
     for name, net, most, limit in identity_cases():
         bound, seconds = proved(net)
         record(name, bound, net.rounding_floor(), seconds, most, limit)
-    return table(["network", "proved", "limit", "sampled", "seconds", "limit"], rows)
+    return table(["network", "proved", "limit", "sampled", "CPU seconds", "limit"], rows)
 
 
 def box_cases():

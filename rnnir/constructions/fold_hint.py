@@ -13,7 +13,8 @@ from rnnir.ir.reachability import reachable, readers
 
 def hint(graph: Graph, number: NumberType | None) -> Hint:
     """For a run in this number type, or in exact arithmetic."""
-    found = (_folding(graph, output) for output in graph.outputs)
+    rules, delays = {neuron.name: neuron.update for neuron in graph.neurons}, _delays(graph)
+    found = (_folding(output, rules, delays) for output in graph.outputs)
     return Hint(_cuts(graph, number), {i: folding for i, folding in enumerate(found) if folding})
 
 
@@ -30,9 +31,8 @@ def _cuts(graph: Graph, number: NumberType | None) -> list[Q]:
     return [x + side * gap for x in switches for side in (-2, 0, 2)]
 
 
-def _folding(graph: Graph, output: Affine) -> Folding | None:
+def _folding(output: Affine, rules: dict[str, Affine], delays: dict[str, int]) -> Folding | None:
     """None for an output that folds nothing, such as one of constant pieces."""
-    rules = {neuron.name: neuron.update for neuron in graph.neurons}
 
     def sources(rule: Affine) -> list[str]:
         return [ref.name for ref in rule.terms if not ref.is_input]
@@ -50,15 +50,15 @@ def _folding(graph: Graph, output: Affine) -> Folding | None:
         beta = below.scale * abs(rules[below.cell].terms.get(Ref(cell, 1), ZERO)) / M
         kept = named.get(f"kept{k}")
         coefficients.append(Coefficient(beta, cell, [kept] if kept else []))
-    start = _steps_to(graph, named["pos"])
+    start = delays.get(named["pos"], 0)
     return Folding(start, named["pos"], named["neg"], output.bias + C, coefficients)
 
 
-def _steps_to(graph: Graph, name: str) -> int:
-    """The number of neurons on the shortest path from the input to this one."""
-    read_by, front = readers(graph), set(graph.input_names)
-    seen, steps = set(front), 0
-    while front and name not in front:
-        front = {reader for source in front for reader in read_by[source]} - seen
-        seen, steps = seen | front, steps + 1
-    return steps
+def _delays(graph: Graph) -> dict[str, int]:
+    """For each neuron that an input reaches, the first step that can read its effect there."""
+    read_by, delays = readers(graph), dict.fromkeys(graph.input_names, 0)
+    for source in (queue := list(delays)):
+        for reader in read_by[source].keys() - delays.keys():
+            delays[reader] = delays[source] + 1
+            queue.append(reader)
+    return delays

@@ -147,10 +147,10 @@ class _Fold:
 
         u = []
         for k, cell in enumerate(roles.cells):
-            self.rule.work.spend(2 * cost_of_reading(row := self.system.rows[cell], sources))
+            self.rule.work.spend(cost_of_reading(row := self.system.rows[cell], sources))
             form, radius = read(row, sources)
             u.append(Value.near(minus(form, {UNIT: offset(k, self.level.n + 1)}), radius))
-        self.rule.work.spend(30 * len(sources))
+        self.rule.work.spend(20 * len(sources))
         return _Case(sources, u)
 
     def _sum(self, i: int, rest: Row, box: Box) -> Value:
@@ -182,7 +182,7 @@ class _Fold:
         ):
             for (k,), c in series.items():
                 add_to(misses[k], -c, {u_j: sign**j * scale})
-        self.rule.work.spend(4 * len(scales) ** 2)
+        self.rule.work.spend(2 * len(scales) ** 2)
         return total(map(size_of, misses)) + self._radius(after) + self.delta * self._steepness
 
     def _unsure_move(self, after: Sequence[Value]) -> Q:
@@ -191,7 +191,7 @@ class _Fold:
         for k, (scale, old, new) in enumerate(zip(self.roles.scales, self.u, after, strict=True)):
             add_to(miss, (-1) ** k * scale, new.form)
             add_to(miss, -scale, {old: Q((1, 0, -1, 0)[k % 4])})
-        self.rule.work.spend(2 * len(after) ** 2)
+        self.rule.work.spend(len(after) ** 2)
         steepness_after = self.roles.steepness([magnitude(u_k.span) for u_k in after])
         off_centre = self.zeta * self._steepness + 2 * (self.zeta + self.delta) * steepness_after
         return size_of(miss) + self._radius(after) + off_centre

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-UNITS_A_SECOND = 1_300_000
+UNITS_A_SECOND = 1_100_000
 """A unit is about one multiplication and addition of rationals."""
 
 _UNITS_BETWEEN_CHECKS = 20_000
