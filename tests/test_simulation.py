@@ -106,7 +106,7 @@ def test_a_clock_runs_down_through_the_subnormals(dtype):
     A_h[count, count] = A_h[count, capped] = 1
     b_h = [1, 1, 0, 0, 0, 1, 1, 0]
     weights = weights_from(A_h, np.eye(8)[:, [count]], b_h, np.eye(8)[[count]], [0], dtype)
-    simulator = Simulator(weights)
+    simulator = Simulator(weights, may_flush=True)
     x = np.zeros((1, 1))
     expected = simulator.final(x, 1200, "csr")
     assert expected >= -info.minexp + info.nmant
@@ -119,7 +119,7 @@ def test_networks_scaled_near_underflow_keep_their_subnormals(dtype, tiny_end):
     tiny = 4 * float(np.finfo(dtype).smallest_normal)
     into, out = (tiny, 1) if tiny_end == "input" else (1, tiny)
     weights = weights_from([[1]], [[into]], [0], [[out]], [0], dtype)
-    assert Simulator(weights).final(np.array([[1 / 64]]), 3, "native") == tiny / 64
+    assert Simulator(weights, may_flush=True).final(np.array([[1 / 64]]), 3, "native") == tiny / 64
 
 
 @pytest.mark.parametrize("backend", ["csr", "native"])

@@ -1,6 +1,7 @@
 """What the native backend finds in a matrix, and its code for other CPUs."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from scipy.sparse import csr_array
 from simulation_cases import plain_run, pulse, random_weights, weights_from
 
 import rnnir
-from rnnir.backends.native import dependence
+from rnnir import narrow
+from rnnir.backends.layers import pack
+from rnnir.backends.native import deep, dependence
 from rnnir.backends.native.blocks import BlockLoop
 from rnnir.backends.native.cpu import Cpu, host
 from rnnir.backends.native.deep import StackWriter
@@ -17,6 +20,7 @@ from rnnir.backends.native.engine import NativeEngine
 from rnnir.backends.native.kernel import KernelSource
 from rnnir.backends.native.plan import plan
 from rnnir.backends.native.sharing import factorise
+from rnnir.backends.run.simulator import Simulator
 
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
 
@@ -107,3 +111,43 @@ def test_code_for_other_cpus_uses_their_vectors_and_no_library(machine, instruct
         assembly = target.emit_assembly(module)
         assert re.search(instruction, assembly)
         assert not re.search(r"^\s+(callq|bl)\s", assembly, re.MULTILINE)
+
+
+@pytest.mark.parametrize("backend", ["csr", "dense", "native"])
+def test_a_shared_sum_does_not_underflow(backend):
+    arrays = [[2.0**110, 0]] * 2, [[2.0**80]] * 2, [0, 0], [[0, 2.0**40]], [0]
+    net = rnnir.from_weights(*(np.array(array, np.float32) for array in arrays))
+    assert net(2.0**-120, steps=0, backend=backend) == 1
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_shared_sums_keep_to_the_range_of_the_true_ones(dtype):
+    """Proportional rows and columns of every scale, on inputs at both ends of the type's range."""
+    info, random, checked = np.finfo(dtype), np.random.default_rng(0), 0
+    for _ in range(8):
+        scales = random.integers(-16, 16, (2, 3)) + random.integers(-1, 2, (2, 1)) * 32
+        A_x = np.ldexp([[1.0], [1.0], [1.5]], scales[0][:, None] + scales[1])
+        weights = weights_from(np.zeros((3, 3)), A_x, [0] * 3, np.eye(3), [0] * 3, dtype)
+        ends = random.choice([info.minexp - info.nmant, info.maxexp - 65], (400, 1))
+        x = np.ldexp(1.5, ends + random.integers(0, 65, (400, 3))).astype(dtype)
+        simulator = Simulator(weights)
+        wanted, found = (simulator.final(x, 0, backend) for backend in ("csr", "native"))
+        kept = (wanted < info.max / 2).all(axis=1)
+        slack = {"rtol": 4 * info.eps, "atol": 8 * info.smallest_subnormal}
+        np.testing.assert_allclose(found[kept], wanted[kept], **slack)
+        checked += kept.sum()
+    assert checked > 1600
+
+
+def test_imported_weights_may_amplify_a_subnormal_over_many_steps():
+    net = rnnir.from_weights(*(np.array(a, np.float32) for a in ([[2]], [[1]], [0], [[1]], [0])))
+    assert net(2.0**-140, steps=140, backend="native") == 1
+
+
+def test_silu_is_zero_far_to_the_left():
+    mlp = narrow.MLP(np.ones((1, 1)), np.zeros(1), np.ones((1, 1)), np.zeros(1))
+    packed = pack(narrow.from_mlps([mlp], activation="silu").graph)
+    one = np.ones((1, 1))
+    layer = {"A": 0 * one[None], "B": one[None], "bias": 0 * one, "backward": np.zeros(1, bool)}
+    packed = replace(packed, lift=one, projection=one, output_bias=np.zeros(1), **layer)
+    assert deep.run(packed, np.full((1, 1, 1), -1e307)) == 0

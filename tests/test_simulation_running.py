@@ -18,7 +18,6 @@ from simulation_cases import FLOAT_BACKENDS, random_weights, weights_from
 
 import rnnir
 from rnnir.backends.native.cpu import host
-from rnnir.backends.run import simulator as simulator_module
 from rnnir.backends.run.simulator import Simulator
 from rnnir.support import progress
 from rnnir.support.threads import run_blocks
@@ -34,14 +33,13 @@ def net():
 @pytest.fixture
 def builds(monkeypatch):
     """The backends that get built, in order."""
-    built = []
-    for name, build in simulator_module._ENGINES.items():
+    built, build = [], Simulator._build
 
-        def counted(weights, name=name, build=build):
-            built.append(name)
-            return build(weights)
+    def counted(simulator, backend):
+        built.append(backend)
+        return build(simulator, backend)
 
-        monkeypatch.setitem(simulator_module._ENGINES, name, counted)
+    monkeypatch.setattr(Simulator, "_build", counted)
     return built
 
 
@@ -186,7 +184,7 @@ def test_progress_adds_up_to_its_total(net, backend):
 
 
 def test_the_callers_floating_point_mode_is_left_alone():
-    halving = Simulator(weights_from([[0.5]], [[1]], [0], [[1]], [0]))
+    halving = Simulator(weights_from([[0.5]], [[1]], [0], [[1]], [0]), may_flush=True)
     flushed = halving.final(np.ones((1, 1)), 1030, "native", threads=1) == 0
     assert flushed == host().is_x86
     assert halving.final(np.ones((1, 1)), 1030, "csr", threads=1)[0, 0].hex() == (2.0**-1030).hex()

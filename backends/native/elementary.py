@@ -34,9 +34,11 @@ def tanh(code: Code, z: Value) -> Value:
 
 
 def sigmoid(code: Code, z: Value) -> Value:
-    builder, one = code.builder, code.constant(1)
-    scale, rest = _exponential(code, builder.fneg(z))
-    return builder.fdiv(one, code.multiply_add(scale, rest, builder.fadd(scale, one)))
+    """Zero where the exponential is clamped, since a huge factor would bring back what is left."""
+    builder, one, opposite = code.builder, code.constant(1), code.builder.fneg(z)
+    scale, rest = _exponential(code, opposite)
+    value = builder.fdiv(one, code.multiply_add(scale, rest, builder.fadd(scale, one)))
+    return builder.select(_exceeds(code, opposite, _reach(code)), code.constant(0), value)
 
 
 def gelu(code: Code, z: Value) -> Value:
@@ -125,10 +127,15 @@ def _expm1(code: Code, z: Value) -> Value:
     return code.multiply_add(scale, rest, code.builder.fsub(scale, code.constant(1)))
 
 
+def _reach(code: Code) -> int:
+    """The largest whole z for which exp z and exp -z are normal floats."""
+    return math.floor(-math.log(np.finfo(code.dtype).smallest_normal))
+
+
 def _exponential(code: Code, z: Value) -> tuple[Value, Value]:
     """2^k and r with exp z = 2^k·(1 + r). Past the range of normal floats, z is clamped."""
     builder, info = code.builder, np.finfo(code.dtype)
-    limit = math.floor(-math.log(info.smallest_normal))
+    limit = _reach(code)
     for comparison, bound in ((">", code.constant(limit)), ("<", code.constant(-limit))):
         z = builder.select(builder.fcmp_ordered(comparison, z, bound), bound, z)
 

@@ -22,13 +22,16 @@ WORTH_SETTLING = 0.75
 
 
 class NativeEngine:
-    """One kernel serves any input. A second may take over once a pulse has passed."""
+    """One kernel serves any input. A second may take over once a pulse has passed.
 
-    def __init__(self, weights: SparseWeights, cpu: Cpu) -> None:
+    With `may_flush`, subnormal values become zero unless the weights' scales could make one matter.
+    """
+
+    def __init__(self, weights: SparseWeights, cpu: Cpu, may_flush: bool = False) -> None:
         self.dtype = weights.b_h.dtype
         varying = dependence.driven(weights)
         general = dependence.split(weights, varying)
-        flush = _far_from_underflow(weights)
+        flush = may_flush and _far_from_underflow(weights)
         self._general = Kernel(general, cpu, flush)
 
         self._settled: Kernel | None = None
@@ -94,7 +97,7 @@ class NativeEngine:
 
 
 def _far_from_underflow(weights: SparseWeights) -> bool:
-    """Whether the scales of the weights leave subnormal values no way to matter."""
+    """Whether the scales of the weights keep a subnormal value negligible for the next step."""
     small = np.sqrt(np.finfo(weights.b_h.dtype).smallest_normal)
     if any(np.any(abs(m.data) > 1 / small) for m in (weights.A_h, weights.A_x, weights.A_o)):
         return False

@@ -1,6 +1,6 @@
 """Run a network in floating point, on the backend that the caller names or that costs least."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
@@ -36,19 +36,6 @@ class Engine(Protocol):
     def run(self, sequence: Floats, y: Floats) -> Iterator[int]: ...
 
 
-def _native_engine(weights: SparseWeights) -> Engine:
-    from rnnir.backends.native.cpu import host
-    from rnnir.backends.native.engine import NativeEngine
-
-    return NativeEngine(weights, host())
-
-
-_ENGINES: dict[str, Callable[[SparseWeights], Engine]] = {
-    "dense": dense_engine,
-    "native": _native_engine,
-}
-
-
 def _filled(
     result: Floats, job: Job, engine: Engine, steps: int, threads: int, check: Check | None = None
 ) -> Floats:
@@ -57,10 +44,14 @@ def _filled(
 
 
 class Simulator:
-    """Builds each backend when it is first used, and keeps it. Threads can share a simulator."""
+    """Builds each backend when it is first used, and keeps it. Threads can share a simulator.
 
-    def __init__(self, weights: SparseWeights) -> None:
-        self._weights = weights
+    `may_flush` lets native code turn subnormal values into zero, which is quicker on x86. It is for
+    networks known not to amplify them: any weights might, over enough steps.
+    """
+
+    def __init__(self, weights: SparseWeights, may_flush: bool = False) -> None:
+        self._weights, self._may_flush = weights, may_flush
         self._costs = Costs(weights)
         self._csr = csr_engine(weights)
         self._engines: dict[str, Engine] = {"csr": self._csr}
@@ -101,8 +92,16 @@ class Simulator:
         if backend not in self._engines:
             with COMPILING:
                 if backend not in self._engines:
-                    self._engines[backend] = _ENGINES[backend](self._weights)
+                    self._engines[backend] = self._build(backend)
         return self._engines[backend], threads or self._threads(backend, batch, steps)
+
+    def _build(self, backend: str) -> Engine:
+        if backend == "dense":
+            return dense_engine(self._weights)
+        from rnnir.backends.native.cpu import host  # LLVM is slow to load
+        from rnnir.backends.native.engine import NativeEngine
+
+        return NativeEngine(self._weights, host(), self._may_flush)
 
     def _choose(self, threads: int | None, batch: int, steps: int) -> str:
         costs, running = self._costs, {}

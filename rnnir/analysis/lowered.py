@@ -62,7 +62,7 @@ class Lowered:
 
     @cached_property
     def simulator(self) -> Simulator:
-        return Simulator(self.weights)
+        return Simulator(self.weights, may_flush=self.graph.contract is not None)
 
     @cached_property
     def useful_steps(self) -> int:
