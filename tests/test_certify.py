@@ -357,7 +357,7 @@ def test_bad_input_is_refused(net, options, message):
         (f"p.npz --tol 1e-5 --domain -1 1 --steps {STEPS} --target x^3", 0, "proved"),
         ("p.rnnir --tol 1e-5 --target 1,0,0,0 --order highest-first", 0, "proved"),
         ("x --tol 1e-5 --target 0 --target 1", 2, "one target for each output"),
-        ("p.npz --tol 1e-5 --steps 3 --target x^3", 2, "no domain"),
+        ("bare.npz --tol 1e-5 --steps 3 --target x^3", 2, "no domain"),
         ("x^2 --tol 1e-5 --dtype float32 --domain 1 1.001 --exhaustive", 0, "8,389 numbers"),
     ],
 )
@@ -365,6 +365,7 @@ def test_the_command(arguments, status, said, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     CUBE.save("p.rnnir")
     CUBE.export("p.npz")
+    np.savez("bare.npz", **CUBE.to_dense().to_dict())
     with pytest.raises(SystemExit) as stop:
         main(["certify", *arguments.split()])
     assert stop.value.code == status

@@ -51,7 +51,7 @@ def test_a_safetensors_file_from_elsewhere(tmp_path):
     assert rnnir.load(tmp_path / "p.safetensors", (-3, 3)).graph == one_neuron().graph
 
 
-@pytest.mark.parametrize("suffix", [".safetensors", ".json"])
+@pytest.mark.parametrize("suffix", [".npz", ".safetensors", ".json"])
 def test_an_assumption_comes_back_with_its_domain(suffix, tmp_path):
     net = rnnir.Network(one_neuron().graph.with_attributes(assume="domain"))
     path = written(net, tmp_path, suffix)
@@ -221,3 +221,34 @@ def test_the_command_line_tells_a_network_from_coefficients(suffix, tmp_path, ca
     with pytest.raises(SystemExit, match="0"):
         main(["eval", str(path), "0.5", "--steps", "99"])
     assert float(capsys.readouterr().out.split()[-1]) == pytest.approx(0.1875)
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".safetensors"])
+def test_a_network_shrunk_for_a_pulse_says_so_after_any_number_of_trips(suffix, tmp_path):
+    net = original = rnnir.compile("t^3 - t", (0, 2), strategy="paper").optimize("full")
+    for _ in range(2):
+        net = rnnir.load(written(net, tmp_path, suffix))
+        assert (net.graph.assumption, net.graph.inputs) == ("pulse", original.graph.inputs)
+    assert rnnir.load(tmp_path / f"p{suffix}", (0, 1)).graph.assumption == "pulse"
+    assert sorted(np.load(written(net, tmp_path, ".npz"))) == ["A_h", "A_o", "A_x", "b_h", "b_o"]
+
+
+def test_damage_never_takes_the_assumption_from_an_npz(tmp_path):
+    net = rnnir.Network(one_neuron().graph.with_attributes(assume="domain"))
+    data = (path := written(net, tmp_path, ".npz")).read_bytes()
+    for place in range(data.index(b'{"rnnir"'), len(data)):
+        for damaged in (data[:place], data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]):
+            path.write_bytes(damaged)
+            with pytest.raises(InputError):
+                rnnir.load(path)
+    path.write_bytes(data)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.comment = b"my weights, after rnnir"
+    assert rnnir.load(path, (-3, 3)).graph == one_neuron().graph
+
+
+def test_an_assumption_with_no_room_in_an_npz_is_refused(tmp_path):
+    net = one_neuron("x" * 70_000)
+    assert same_arrays(rnnir.load(written(net, tmp_path, ".npz")), net)
+    with pytest.raises(InputError, match=r"export to \.safetensors"):
+        written(rnnir.Network(net.graph.with_attributes(assume="domain")), tmp_path, ".npz")

@@ -81,17 +81,17 @@ def _read_export(path: PathLike) -> tuple[dict[str, Any], dict[str, Any]] | None
             from rnnir.support.safetensors_file import read_safetensors
         return read_safetensors(path, MAX_ARRAY_BYTES)
     if suffix == ".npz":
-        arrays = read_npz(path, MAX_ARRAY_BYTES)
+        arrays, facts = read_npz(path, MAX_ARRAY_BYTES)
         names = [name for name in arrays if arrays[name].dtype.kind != "f" and "lift" in arrays]
-        return arrays, {name: arrays.pop(name).tolist() for name in names}
+        return arrays, facts | {name: arrays.pop(name).tolist() for name in names}
     return None
 
 
 def _graph_of(arrays: Mapping[str, Any], facts: Mapping[str, Any], domain: Any) -> Graph:
     """Only exact weights keep their contract. Rounded ones keep their inputs and assumption."""
-    if domain is not None and ("graph" in facts or facts.get("assume")):
-        raise InputError(_OWN_DOMAIN)
     if "graph" in facts:
+        if domain is not None:
+            raise InputError(_OWN_DOMAIN)
         return parse("\n".join(facts["graph"]))
     if "lift" in arrays:
         graph = stack_of(arrays, facts)
@@ -102,8 +102,17 @@ def _graph_of(arrays: Mapping[str, Any], facts: Mapping[str, Any], domain: Any) 
     if assumed := facts.get("assume"):
         verify(graph := replace(graph, assumption=assumed))
     count = len(graph.inputs)
-    recorded = domain is None and "variables" in facts
-    return replace(graph, inputs=_inputs(facts, count) if recorded else read_inputs(domain, count))
+    given = read_inputs(domain, count)
+    recorded = _inputs(facts, count) if "variables" in facts else read_inputs(None, count)
+    if domain is None:
+        return replace(graph, inputs=recorded)
+    if assumed and not all(map(_lies_within, given, recorded)):
+        raise InputError("it holds its own domain, and was shrunk for that: it takes no wider one")
+    return replace(graph, inputs=given)
+
+
+def _lies_within(part: Input, whole: Input) -> bool:
+    return not whole.domain or bool(part.domain and part.domain | whole.domain == whole.domain)
 
 
 def _as_arrays(document: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ _PARTS = "WbVc"
 
 
 def load_mlps(path: PathLike) -> MLP | list[MLP]:
-    arrays = read_npz(path, MAX_BYTES)
+    arrays, _ = read_npz(path, MAX_BYTES)
     vector = "W" in arrays
     times = [""] if vector else range(1, max(1, round(len(arrays) / len(_PARTS))) + 1)
     names = [f"{part}{time}" for time in times for part in _PARTS]

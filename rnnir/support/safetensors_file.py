@@ -1,6 +1,5 @@
 """Named arrays and their facts as a safetensors file, with the checksum that the format lacks."""
 
-import hashlib
 import json
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from rnnir.ir import InputError
+from rnnir.support.checksums import sealed, unsealed
 from rnnir.support.files import PathLike, read_bytes, write_bytes
 
 
@@ -15,8 +15,7 @@ def write_safetensors(path: PathLike, arrays: dict[str, Any], facts: dict[str, A
     """The facts become one JSON text under the key "rnnir", as the order of several keys varies."""
     # safetensors copies an array's memory as it lies, whatever its strides say.
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    sealed = facts | {"sha256": _checksum(contiguous, facts)}
-    write_bytes(path, save(contiguous, {"rnnir": json.dumps(sealed, sort_keys=True)}))
+    write_bytes(path, save(contiguous, {"rnnir": sealed(contiguous, facts)}))
 
 
 def read_safetensors(path: PathLike, limit: int) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -30,17 +29,6 @@ def read_safetensors(path: PathLike, limit: int) -> tuple[dict[str, Any], dict[s
         raise InputError(
             f"{path} is truncated, damaged or holds no numpy arrays: {error}"
         ) from None
-    if "sha256" in facts and facts.pop("sha256") != _checksum(arrays, facts):
-        raise InputError(
-            f"{path} is damaged or was edited: its checksum does not match. "
-            "Save edited arrays without the metadata key rnnir"
-        )
+    if "sha256" in facts:
+        facts = unsealed(path, arrays, facts, "the metadata key rnnir")
     return arrays, facts
-
-
-def _checksum(arrays: dict[str, Any], facts: dict[str, Any]) -> str:
-    layout = {name: (array.dtype.name, array.shape) for name, array in arrays.items()}
-    digest = hashlib.sha256(json.dumps([layout, facts], sort_keys=True).encode())
-    for name in sorted(arrays):
-        digest.update(arrays[name])
-    return digest.hexdigest()
