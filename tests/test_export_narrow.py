@@ -125,6 +125,14 @@ def test_a_vector_output_is_read_at_the_last_token():
         module(torch.tensor(X[:, :2]))
 
 
+def test_torch_is_nan_for_just_the_sequences_that_leave_the_domain():
+    torch = pytest.importorskip("torch")
+    (net, values), x = copied("rnn", "relu"), X.copy()
+    x[0, 1, 0], x[3, 2, 1] = -1.01, np.inf
+    wanted = np.where(np.isin(range(5), [0, 3])[:, None, None], np.nan, values)
+    np.testing.assert_allclose(net.to_torch()(torch.tensor(x)).detach(), wanted, atol=1e-9)
+
+
 def test_float32_serves_tanh_and_is_refused_for_sigmoid(tmp_path):
     net, values = copied("rnn", "tanh")
     net.export(tmp_path / "n.npz", "float32")

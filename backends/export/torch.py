@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from rnnir.backends.export.deployment import Deployment, LayerDeployment, ends_of, with_a_neuron
+from rnnir.backends.export.torch_guards import Deploy, GuardedModule
 from rnnir.backends.layers import PackedStack, pack
 from rnnir.ir import InputError
 from rnnir.ir.activations import ACTIVATIONS
@@ -29,17 +30,17 @@ _CELLS: dict[tuple[str, str], Callable[..., Any]] = {
 }
 
 
-def to_module(net: Deployment) -> Any:
+def to_module(net: Deployment, deploy: Deploy, no_slope: str | None) -> Any:
     if isinstance(net, LayerDeployment):
-        return RecurrentModule(net)
-    return StackModule(pack(net.graph, net.number))
+        return RecurrentModule(net, deploy, no_slope)
+    return StackModule(net, deploy, no_slope)
 
 
-class RecurrentModule(nn.Module):  # type: ignore[misc]
+class RecurrentModule(GuardedModule):
     """A single-layer network: `rnn` is a ReLU nn.RNN, and `readout` an nn.Linear."""
 
-    def __init__(self, net: LayerDeployment) -> None:
-        super().__init__()
+    def __init__(self, net: LayerDeployment, deploy: Deploy, no_slope: str | None) -> None:
+        super().__init__(net, deploy, no_slope, tokens=1)
         weights, (lower, upper) = with_a_neuron(net.weights), ends_of(net)
         layer = weights.A_x[None], weights.A_h[None], weights.b_h[None]
         self.rnn = _cell(_CELLS["rnn", "relu"], *layer)
@@ -53,9 +54,11 @@ class RecurrentModule(nn.Module):  # type: ignore[misc]
 
         With one input, points may also have the shape (batch,).
         """
-        inputs = self.rnn.input_size
+        inputs, narrowed = self.rnn.input_size, self.after_casts()
         if x.ndim == 3 and x.shape[2] == inputs and steps is None:
-            return self.readout(self.rnn(x)[0])
+            return self.guarded(lambda tokens: self.readout(self.rnn(tokens)[0]), x)
+        if steps is None:
+            steps = narrowed.steps if isinstance(narrowed, LayerDeployment) else self.steps
         if x.ndim == 2 and x.shape[1] == inputs:
             return self._at_points(x, steps)
         if x.ndim == 1 and inputs == 1:
@@ -66,23 +69,27 @@ class RecurrentModule(nn.Module):  # type: ignore[misc]
         )
 
     def _at_points(self, x: Tensor, steps: int | None) -> Tensor:
-        if steps is None and self.steps is None:
+        if steps is None:
             raise InputError("this network has no default number of steps: give steps")
-        steps = require_integer("steps", self.steps if steps is None else steps, 0)
-        _, state = self.rnn(x[:, None])
+        y = self.guarded(partial(self._after_pulse, require_integer("steps", steps, 0)), x[:, None])
+        inside = ((x >= self.lower) & (x <= self.upper)).all(dim=1, keepdim=True)
+        return torch.where(inside, y, math.nan)
+
+    def _after_pulse(self, steps: int, pulse: Tensor) -> Tensor:
+        _, state = self.rnn(pulse)
         # Not from len(x), which torch.jit.trace and torch.export would freeze.
-        silence = torch.zeros_like(x)[:, None].expand(-1, _STEPS_AT_ONCE, -1)
+        silence = torch.zeros_like(pulse).expand(-1, _STEPS_AT_ONCE, -1)
         for done in range(0, steps, _STEPS_AT_ONCE):
             _, state = self.rnn(silence[:, : steps - done], state)
-        inside = ((x >= self.lower) & (x <= self.upper)).all(dim=1, keepdim=True)
-        return torch.where(inside, self.readout(state[0]), math.nan)
+        return self.readout(state[0])
 
 
-class StackModule(nn.Module):  # type: ignore[misc]
+class StackModule(GuardedModule):
     """A deep narrow network: `lift`, then each of `cells` in turn, then `projection`."""
 
-    def __init__(self, stack: PackedStack) -> None:
-        super().__init__()
+    def __init__(self, net: Deployment, deploy: Deploy, no_slope: str | None) -> None:
+        stack = pack(net.graph, net.number)
+        super().__init__(net, deploy, no_slope, tokens=stack.length)
         self.length, self.vector = stack.length, stack.vector
         self.lift = _linear(stack.lift, None)
         if kind := _CELLS.get((stack.cell, stack.activation)):
@@ -93,6 +100,8 @@ class StackModule(nn.Module):  # type: ignore[misc]
             cells = [PlainLayers(stack)]
         self.cells = nn.ModuleList(cells)
         self.projection = _linear(stack.projection, stack.output_bias)
+        for name, end in zip(("lower", "upper"), ends_of(net), strict=True):
+            self.register_buffer(name, torch.tensor(end), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
         """Map (batch, length, dx) to (batch, length, dy), or to (batch, dy) for a vector output."""
@@ -101,6 +110,12 @@ class StackModule(nn.Module):  # type: ignore[misc]
                 f"x has the shape {tuple(x.shape)}, "
                 f"not (batch, {self.length}, {self.lift.in_features})"
             )
+        self.after_casts()
+        y = self.guarded(self._through_layers, x)
+        inside = ((x >= self.lower) & (x <= self.upper)).flatten(1).all(dim=1, keepdim=True)
+        return torch.where(inside if self.vector else inside[:, None], y, math.nan)
+
+    def _through_layers(self, x: Tensor) -> Tensor:
         values = self.lift(x)
         for cell in self.cells:
             values, _ = cell(values)

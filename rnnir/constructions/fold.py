@@ -174,6 +174,7 @@ STRATEGY = Strategy(
     least_cost=lambda problem: Cost(size(problem.degree)),
     pieces=Pieces(size, narrowest=lambda number: 4 / GAINS[number.name]),
     integers=for_integers,
+    true_slope=False,
     max_degree=64,  # past it, the full triangular matrix rounds worse than smaller networks do
     summary=_SUMMARY,
 )

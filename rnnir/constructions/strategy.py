@@ -41,3 +41,5 @@ class Strategy(NamedTuple):
     """What the certifier should know of one of its networks, to run in this type or exactly."""
     summary: str = ""
     """How its networks work, in a paragraph that the report shows to a newcomer."""
+    true_slope: bool = True
+    """Whether the output's slope in x tends to the target's. A staircase's does not."""

@@ -153,6 +153,15 @@ class NarrowNetwork(BaseNetwork):
     def _deployment(self, dtype: DTypeLike | None) -> StackDeployment:
         return StackDeployment(self.graph, self._number_type(dtype))
 
+    def _why_no_slope(self, dtype: DTypeLike | None) -> str | None:
+        rounds = any(block.kind == ROUNDING for block in self.graph.blocks)
+        if not rounds and self.graph.attribute("method") != "lookup":
+            return None
+        return (
+            "this network looks its output up in a table, so its slope is not its function's: "
+            'approximate with norm="sup", or pass x.detach()'
+        )
+
     def _number_type(self, dtype: DTypeLike | None) -> NumberType:
         number = number_type("float64" if dtype is None else dtype)
         if number == FLOAT32 and not self._survives_float32:

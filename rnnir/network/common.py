@@ -83,10 +83,14 @@ class BaseNetwork(ABC):
         """The network as a torch module."""
         with importing("torch", "to_torch()"):
             from rnnir.backends.export.torch import to_module
-        return to_module(self._deployment(dtype))
+        return to_module(self._deployment(dtype), self._deployment, self._why_no_slope(dtype))
 
     @abstractmethod
     def _deployment(self, dtype: DTypeLike | None) -> Deployment: ...
+
+    @abstractmethod
+    def _why_no_slope(self, dtype: DTypeLike | None) -> str | None:
+        """What to tell whoever asks for a slope in x, if the output is a staircase."""
 
     def _repr_html_(self) -> str:
         return notebook_html(self._graph, "\n".join([str(self), *equations(self._graph)]))

@@ -14,12 +14,14 @@ from rnnir.analysis.lowered import Lowered, contract_of, error_bound
 from rnnir.backends import arrays
 from rnnir.backends.arrays import DenseWeights, SparseWeights
 from rnnir.backends.export.deployment import LayerDeployment
+from rnnir.backends.export.staircases import has_switches
 from rnnir.backends.run import exact
 from rnnir.backends.run.simulator import BACKENDS
+from rnnir.constructions.strategies import STRATEGIES, row
 from rnnir.frontend import read_positive
 from rnnir.frontend.objects import values
 from rnnir.ir import Graph, Input, InputError, PassRecord, Q, Target
-from rnnir.ir.errors import require_choice, require_integer
+from rnnir.ir.errors import listed, require_choice, require_integer
 from rnnir.ir.number_types import FLOAT64, NumberType, number_type
 from rnnir.network.common import BaseNetwork
 from rnnir.support.array_types import Floats
@@ -252,6 +254,15 @@ class Network(BaseNetwork):
         texts = str(self), describing.equations(graph)
         steps, caveats = floats.answering_step, describing.caveats(graph)
         return LayerDeployment(graph, floats.number, floats.weights, *texts, steps, caveats)
+
+    def _why_no_slope(self, dtype: DTypeLike | None) -> str | None:
+        if not has_switches(self.lowered(dtype).weights):
+            return None
+        smooth = listed(name for name in STRATEGIES if row(name).true_slope)
+        return (
+            "this network's output is a staircase in x, so its slope is not its function's: "
+            f"compile with the strategy {smooth}, or pass x.detach()"
+        )
 
     def _pulses(self, x: Any, exactly: bool, check: bool) -> tuple[NDArray[Any], tuple[int, ...]]:
         rows, shape = values.as_pulses(values.as_array(x, exactly), self.graph.inputs)
