@@ -166,7 +166,7 @@ def test_sympy():
     assert source.variables == (odd.name, "x")
     assert source.polynomials[0].value_at({odd.name: Q(2), "x": Q(3)}) == 6
     for bad, message in [
-        (1 / x, "not a polynomial"),
+        (sympy.sqrt(x), "not a polynomial"),
         (sympy.sin(x), "not a polynomial"),
         (sympy.besselj(0, x), "besselj"),
         (sympy.I * x, "I is not"),

@@ -146,7 +146,7 @@ def test_doubtful_text_is_read_with_a_note(text, expected, note):
         ("1 + x + O(x**2)", ["removeO()"]),
         *[
             (text, ["not a polynomial", "rnnir.approximate"])
-            for text in ["x^-1", "x⁻¹", "x^0.5", "1/x", "sin(x)", "2^x", "√x", "|x|", "e^x"]
+            for text in ["x^-0.5", "x^0.5", "1/√x", "sin(x)", "2^x", "√x", "|x|", "e^x"]
         ],
         ("inf*x", ["inf is not a finite number"]),
         ("NaN + x", ["NaN is not a finite number"]),

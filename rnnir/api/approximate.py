@@ -21,17 +21,20 @@ from rnnir.frontend import read_interval, read_number
 from rnnir.frontend.domains import read_named_intervals
 from rnnir.frontend.limits import MAX_FIT_DEGREE, MAX_FIT_PIECES
 from rnnir.frontend.targets import read_target
+from rnnir.frontend.text.expansion import expand
 from rnnir.frontend.text.spelling import shortened
-from rnnir.ir import InputError, Interval
+from rnnir.ir import InputError, Interval, Q, input_name
 from rnnir.ir.fitted import Fitted
 from rnnir.ir.number_types import NumberType, number_type
 from rnnir.ir.rational import UNIT, show, to_float
 from rnnir.ir.targets.base import all_breakpoints
+from rnnir.ir.targets.quotient import Quotient
 from rnnir.network import Network
 from rnnir.passes import Selection, checked
 
 _FIT_MARGIN = 1 + 1 / 64  # the fit's error is sampled, so this is for the points in between
 _PIECES_ROUNDING = 128  # in last places of the function's height: a first guess, with its margin
+_SPARSE = 32  # every so many samples show what rounding a constant to 40 digits does
 _LARGE_NETWORK = 55  # neurons: its degree is high enough for pieces to round less
 
 
@@ -52,6 +55,7 @@ def approximate(
     domain: (lo, hi), or {name: (lo, hi)}. The default is [-1, 1].
     tol: the largest absolute error, of the fit and the network's rounding together.
     strategy: "fold" and "smallest" may split the domain, and so can follow kinks and singular ends.
+        "smallest" also tries a quotient of polynomials as it stands, with no fit.
 
     The other options are those of `compile`. `net.fit_error` is the polynomial's sampled distance
     from f, and `net.error_bound` the network's proved distance from the polynomial.
@@ -80,6 +84,8 @@ class _Job:
     number: NumberType
     strategy: str
     options: Mapping[str, Any]
+    to_beat: float = math.inf
+    """The neurons of a network that is already there."""
 
     def build(self, fits: Sequence[Fit]) -> tuple[Network, float]:
         """The network, and the error to allow for its rounding and that of x."""
@@ -87,10 +93,14 @@ class _Job:
         source: Any = Chebyshev(fits[0].series, np.array([interval.lo, interval.hi], dtype=object))
         if len(fits) > 1:
             source = as_piecewise(fits, target.variable)
+        return self.compiled(source, float(max(fit.error for fit in fits)))
+
+    def compiled(self, source: Any, error: float) -> tuple[Network, float]:
+        """The same for any source, which is this far from the function."""
+        target, interval = self.fitter.samples.target, self.fitter.samples.span.domain
         domain, dtype = {target.variable: interval}, self.number.name
         with warnings.catch_warnings(action="ignore"):  # it may be passed over; net(x) warns anew
             net = compile(source, domain, strategy=self.strategy, dtype=dtype, **self.options)
-        error = float(max(fit.error for fit in fits))
         graph = replace(net.graph, fit=Fitted(target.name, error, self.tolerance, target.function))
         return Network(graph, net.pass_records), net.lowered().least_tolerance
 
@@ -155,7 +165,7 @@ def _fewest_neurons(job: _Job, strategy: str, room: float, most_degree: int) -> 
     pieces = row(strategy).pieces
     assert pieces
     whole = job.fitter.least_degree(room, most_degree)
-    to_beat = pieces.size(whole.degree, 1) if whole.error <= room else math.inf
+    to_beat = min(pieces.size(whole.degree, 1) if whole.error <= room else math.inf, job.to_beat)
     splitter = Splitter(job.fitter.samples, job.number, float(pieces.narrowest(job.number)))
     try:
         fits = splitter.smallest(room, most_degree, pieces.size, to_beat)
@@ -174,6 +184,37 @@ def _fewest_neurons(job: _Job, strategy: str, room: float, most_degree: int) -> 
 
 
 def _smallest(job: _Job) -> Network:
+    """The smallest of the function itself, if it is a quotient, pieces and one polynomial."""
+    if not (net := _as_quotient(job)):
+        return _smallest_fit(job)
+    with suppress(InputError):
+        pieces = _in_pieces(replace(job, to_beat=net.hidden_size), _splitting_strategy())
+        net = min(net, pieces, key=lambda net: net.hidden_size)
+    return _whole_if_smaller(job, net)
+
+
+def _as_quotient(job: _Job) -> Network | None:
+    """None unless the function is a quotient that compiles and meets the tolerance."""
+    samples = job.fitter.samples
+    expression, function = samples.target.expression, samples.target.function
+    if not expression or not function:
+        return None
+    with suppress(InputError):
+        quotient, notes, _ = expand(expression)
+        if not isinstance(quotient, Quotient):
+            return None
+        error = 0.0
+        if notes != expression.notes:  # a constant such as pi has been rounded
+            named = quotient.rename(dict.fromkeys(quotient.variables, input_name(0)))
+            points = ({input_name(0): Q(x)} for x in samples.x[::_SPARSE].tolist())
+            error = to_float(max(abs(named.value_at(x) - function.value_at(x)) for x in points))
+        net, rounding = job.compiled(expression, error)
+        if error * _FIT_MARGIN + rounding <= job.tolerance:
+            return net
+    return None
+
+
+def _smallest_fit(job: _Job) -> Network:
     """Pieces, unless one polynomial is smaller. If both round too much, try the default."""
     try:
         net = _in_pieces(job, _splitting_strategy())
@@ -185,6 +226,10 @@ def _smallest(job: _Job) -> Network:
             if job.options["max_steps"] is None or net.default_steps() <= job.options["max_steps"]:
                 return Network(net.graph.with_attributes(chosen_by=SMALLEST), net.pass_records)
         raise refusal from None
+    return _whole_if_smaller(job, net)
+
+
+def _whole_if_smaller(job: _Job, net: Network) -> Network:
     sizes = [size for name in STRATEGIES if (size := row(name).size)]
     degrees = range(3, MAX_FIT_DEGREE + 1)
     if smaller := [n for size in sizes for n in degrees if size(n) < net.hidden_size]:

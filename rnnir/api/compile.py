@@ -16,6 +16,7 @@ from rnnir.ir import InputError, Interval, Polynomial, Target, input_name, verif
 from rnnir.ir.errors import require_choice, require_integer
 from rnnir.ir.number_types import NumberType, number_type
 from rnnir.ir.targets.piecewise import PiecewisePolynomial
+from rnnir.ir.targets.quotient import Quotient
 from rnnir.network import Network
 from rnnir.passes import Selection, checked
 from rnnir.support import progress
@@ -32,7 +33,7 @@ def compile(
     rescale: bool = True,
     order: str | None = None,
 ) -> Network:
-    """One ReLU RNN whose output tends to the polynomial as it runs.
+    """One ReLU RNN whose output tends to the polynomial, or the quotient of two, as it runs.
 
     source: an expression; coefficients in the given `order`; the `Path` of a coefficient file; a
         numpy or sympy polynomial; a `Piecewise` or a scipy spline; or a list, for several outputs.
@@ -82,7 +83,8 @@ def read_problem(
     _require_in_reach(read, number)
     names = {label: input_name(index) for index, label in enumerate(read.variables)}
     functions = tuple(_simplest(function).rename(names) for function in read.polynomials)
-    return Problem(functions, read.variables, read.domain, number, rescale)
+    formulas = tuple(formula and formula.rename(names) for formula in read.formulas)
+    return Problem(functions, read.variables, read.domain, number, rescale, formulas)
 
 
 def _simplest(function: Target) -> Target:
@@ -108,6 +110,10 @@ def _require_in_reach(source: Source, number: NumberType) -> None:
                 _require_few_digits(piece, part)
                 if piece is function:  # one piece of several may well underflow
                     require_holdable(piece, part, number)
+        if isinstance(function, Quotient):
+            _require_few_digits(function.numerator, box)
+            _require_few_digits(function.denominator, box)
+            function.denominator_on(box)  # refuses a zero, by the user's names
 
 
 def _require_few_digits(polynomial: Polynomial, box: Mapping[str, Interval]) -> None:

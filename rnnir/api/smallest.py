@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from rnnir.constructions.problem import Problem
-from rnnir.constructions.strategies import STRATEGIES, obstacle, row, usual_strategy
+from rnnir.constructions.strategies import STRATEGIES, least_cost, obstacle, usual_strategy
 from rnnir.ir import InputError
 from rnnir.network import Network
 
@@ -25,7 +25,7 @@ def smallest(problem: Problem, build: Callable[[str], Network], max_steps: int |
     best = None if is_late(usual.default_steps()) else usual
     failures = [f"{usual.strategy} takes {usual.default_steps():,}"]
     rivals = (name for name in STRATEGIES if name != usual.strategy and not obstacle(name, problem))
-    for (neurons, steps), name in sorted((row(name).least_cost(problem), name) for name in rivals):
+    for (neurons, steps), name in sorted((least_cost(name, problem), name) for name in rivals):
         if best and neurons >= best.hidden_size:
             break
         if is_late(steps):

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from rnnir.ir.errors import InputError, listed, require_choice
 
 if TYPE_CHECKING:
+    from rnnir.constructions.linear_forms import Reduction
     from rnnir.constructions.problem import Problem
-    from rnnir.constructions.strategy import Strategy
+    from rnnir.constructions.strategy import Cost, Strategy
     from rnnir.ir import Graph
     from rnnir.ir.number_types import NumberType
     from rnnir.ir.proof_hint import Hint
@@ -62,10 +63,16 @@ def obstacle(name: str, problem: Problem) -> str | None:
 def _lack(strategy: Strategy, problem: Problem) -> str | None:
     if problem.has_pieces and not strategy.pieces:
         return "takes no piecewise polynomial"
+    if problem.has_quotient and not strategy.quotients:
+        return "takes no quotient"
     if not problem.rescale and not strategy.unscaled:
         return "cannot do without rescaling"
-    if len(problem.box) > 1 and not strategy.several_variables:
-        return "takes one variable"
+    if (
+        len(problem.box) > 1
+        and not strategy.several_variables
+        and not _reduction(strategy, problem)
+    ):
+        return "takes one variable, or one linear form of several"
     if len(problem.functions) > 1 and not strategy.several_outputs:
         return "takes one output"
     if strategy.max_degree and problem.degree > strategy.max_degree:
@@ -91,4 +98,20 @@ def integer_tunings(problem: Problem, name: str | None) -> dict[str, Callable[[i
 def construct(name: str, problem: Problem) -> Graph:
     if reason := obstacle(name, problem):
         raise InputError(reason)
-    return replace(row(name).build(problem), number=problem.number).with_attributes(strategy=name)
+    if reduction := _reduction(strategy := row(name), problem):
+        graph = reduction.restored(strategy.build(reduction.problem))
+    else:
+        graph = strategy.build(problem)
+    return replace(graph, number=problem.number).with_attributes(strategy=name)
+
+
+def least_cost(name: str, problem: Problem) -> Cost:
+    reduction = _reduction(strategy := row(name), problem)
+    return strategy.least_cost(reduction.problem if reduction else problem)
+
+
+def _reduction(strategy: Strategy, problem: Problem) -> Reduction | None:
+    """The problem in one linear form, if it has one and the strategy needs that."""
+    from rnnir.constructions.linear_forms import reduced  # the help text must not wait for it
+
+    return None if strategy.several_variables or len(problem.box) == 1 else reduced(problem, 1)

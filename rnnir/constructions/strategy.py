@@ -31,6 +31,8 @@ class Strategy(NamedTuple):
     size: Callable[[int], int] | None = None
     """The neurons for one polynomial of this degree, where the degree alone settles them."""
     several_variables: bool = False
+    """Without this it still takes a polynomial in one linear form of several variables."""
+    quotients: bool = False
     several_outputs: bool = True
     pieces: Pieces | None = None
     max_degree: int | None = None

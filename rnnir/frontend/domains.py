@@ -46,8 +46,7 @@ def read_end(value: object) -> Q:
     expression = parse(value, is_function=True)
     if expression.variables:
         raise InputError(f"{quoted(value)} is not a number")
-    polynomial, _ = expand(expression)
-    (number,) = polynomial.dense()
+    number = expand(expression).target.value_at({})
     is_rounded = any(node.kind == "call" for node in expression.root.walk())
     return Q(to_float(number)) if is_rounded and math.isfinite(to_float(number)) else number
 

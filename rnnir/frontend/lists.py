@@ -9,6 +9,7 @@ from rnnir.frontend.text.numerals import is_number_text, read_number
 from rnnir.frontend.text.spelling import plain, quoted, refusal
 from rnnir.ir import InputError, Interval, Polynomial, Q, Target
 from rnnir.ir.errors import located
+from rnnir.ir.formula import Formula
 
 ORDERS = ("lowest-first", "highest-first")
 GIVE_THE_ORDER = "give the order, as highest-first or lowest-first"
@@ -36,6 +37,7 @@ class Reading:
     assumed_powers: range | None = None  # of a list's entries in turn, where it states none
     require_valid_on: Callable[[Interval], None] = lambda domain: None
     """Refuses a domain on which the polynomial is not what the source means."""
+    formula: Formula | None = None  # as it was typed
 
 
 Reader = Callable[[object, str | None], Reading]

@@ -21,8 +21,10 @@ from rnnir.frontend.text.spelling import quoted, shortened
 from rnnir.frontend.text.syntax import Expression
 from rnnir.ir import InputError, Interval, Polynomial, Target
 from rnnir.ir.errors import located, require_choice
+from rnnir.ir.formula import Formula
 from rnnir.ir.rational import UNIT
 from rnnir.ir.targets.piecewise import PiecewisePolynomial
+from rnnir.ir.targets.quotient import Quotient, parts_of
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Source:
     variables: tuple[str, ...]  # the inputs, in order
     domain: tuple[Interval, ...]  # one a variable
     notes: tuple[str, ...] = ()
+    formulas: tuple[Formula | None, ...] = ()  # one an output, as it was typed
 
 
 def read_source(source: object, domain: object = None, order: str | None = None) -> Source:
@@ -55,7 +58,8 @@ def read_source(source: object, domain: object = None, order: str | None = None)
         raise InputError(f"pieces have one variable, but the domain names {_listing(named)}")
     notes = tuple(dict.fromkeys(note for reading in readings for note in reading.notes))
     polynomials = tuple(_in_variables(reading, named) for reading in readings)
-    return Source(polynomials, tuple(named), tuple(named.values()), notes)
+    formulas = tuple(reading.formula for reading in readings)
+    return Source(polynomials, tuple(named), tuple(named.values()), notes, formulas)
 
 
 def _read_outputs(source: object, declared: Collection[str], order: str | None) -> list[Reading]:
@@ -118,12 +122,15 @@ def _read_one(source: object, declared: Collection[str], order: str | None) -> R
         source = Piecewise(source.breakpoints, source.pieces)
     if isinstance(source, Piecewise):
         return read_piecewise(source, lambda piece: _read_outputs(piece, declared, order))
-    if isinstance(source, Polynomial):
-        limits.require_degree(source.degree)
-        limits.require_within(limits.MAX_TERMS, len(source.terms), "there are {} terms")
+    if isinstance(source, Polynomial | Quotient):
+        for part in parts_of(source):
+            limits.require_degree(part.degree)
+            limits.require_within(limits.MAX_TERMS, len(part.terms), "there are {} terms")
         return Reading(source, source.variables)
     if numpy_kind(source):
         return read_numpy(source)
+    if isinstance(source, Expression):
+        return _expanded(source)
     if is_sympy(source):
         return _expanded(read_sympy(source, limits.MAX_TOKENS))
     if class_among(source, "scipy", ("interp1d",)):
@@ -139,8 +146,8 @@ def _read_one(source: object, declared: Collection[str], order: str | None) -> R
 
 
 def _expanded(expression: Expression) -> Reading:
-    polynomial, notes = expand(expression)
-    return Reading(polynomial, expression.variables, notes)
+    target, notes, formula = expand(expression)
+    return Reading(target, expression.variables, notes, formula=formula)
 
 
 def _only_variable(readings: list[Reading]) -> str:

@@ -34,6 +34,7 @@ class SampledFunction:
     inner_parts: tuple[Sampler, ...] = ()  # narrow features lie at their zeros and extremes
     notes: tuple[str, ...] = ()
     function: Function | None = None  # in the input's name; a callable has none
+    expression: Expression | None = None  # as it was typed
 
 
 def read_target(f: object, declared: Collection[str], probe: Floats) -> SampledFunction:
@@ -62,7 +63,7 @@ def _from_expression(
     samplers = tuple(map(_sampler, dict.fromkeys(map(as_function, parts))))
     whole = as_function(expression.root).rename({variables[0]: input_name(0)})
     return SampledFunction(
-        name, variables[0], _sampler(whole), 2**13, samplers, expression.notes, whole
+        name, variables[0], _sampler(whole), 2**13, samplers, expression.notes, whole, expression
     )
 
 

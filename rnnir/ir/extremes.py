@@ -68,7 +68,7 @@ def _spread(p: Polynomial) -> int:
 def _survey(p: Polynomial, part: Sides, whole: Sides, shifts: bool) -> tuple[Minimum, str]:
     """A bound on one part, its least value at a few points, and the variable to halve."""
     bound, centre = _least_by_terms(p, part), {name: side.centre for name, side in part.items()}
-    looseness = {name: side.radius / whole[name].radius for name, side in part.items()}
+    looseness = {name: side.radius / (whole[name].radius or 1) for name, side in part.items()}
     corners = [{name: getattr(side, end) for name, side in part.items()} for end in ("lo", "hi")]
     if shifts:
         moves = {

@@ -153,4 +153,6 @@ _SUMMARY = (
     "no turns to take, and the output is close from the first steps on."
 )
 
-STRATEGY = Strategy(build, several_variables=True, integers=for_integers, summary=_SUMMARY)
+STRATEGY = Strategy(
+    build, several_variables=True, quotients=True, integers=for_integers, summary=_SUMMARY
+)

@@ -63,7 +63,7 @@ def _from_fields(series: Any) -> Reading:
     if (lo, hi) == (start, stop):
         u = variable
     root = _estrin(_in_powers(kind, coefficients), u)
-    polynomial, _ = expand(Expression(root, (series.symbol,)))
+    polynomial = expand(Expression(root, (series.symbol,))).target
     return Reading(polynomial, (series.symbol,), domain=domain, is_nameless=True)
 
 

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import gmpy2
+from flint import fmpq_mpoly
 
 from rnnir.frontend import limits
 from rnnir.ir import Q
 
 _WORK_PER_TERM = 250  # Python's own cost, against one operation on a machine word
 _WORK_PER_PACKED_BIT = 8
+_WORK_TO_MEASURE_A_TERM = 10_000
 
 
 def _packed_work(degree: int, bits: float) -> float:
@@ -59,6 +61,20 @@ class Forecast:
     @staticmethod
     def variable(index: int) -> Forecast:
         return Forecast(1 << index, 1, 1, 0, 1, 0)
+
+    @staticmethod
+    def of(p: fmpq_mpoly) -> Forecast:
+        """For a polynomial that is already there."""
+        fractions = [(int(c.p), int(c.q)) for c in p.coeffs()] or [(0, 1)]
+        largest = max(top.bit_length() - bottom.bit_length() + 1 for top, bottom in fractions)
+        return Forecast(
+            sum(1 << index for index, n in enumerate(p.degrees()) if n > 0),
+            max(int(p.total_degree()), 0),
+            len(fractions),
+            largest + math.log2(len(fractions)),
+            gmpy2.lcm(*(bottom for _, bottom in fractions)),
+            _WORK_TO_MEASURE_A_TERM * len(fractions),
+        )
 
     @staticmethod
     def sum(parts: Sequence[Forecast]) -> Forecast:

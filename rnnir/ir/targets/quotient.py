@@ -45,7 +45,13 @@ class Quotient(Target):
             return None
         sign, least = ONE if below.lo > 0 else -ONE, min(abs(below.lo), abs(below.hi))
         p, q = _scaled(sign, self.numerator), _scaled(sign, self.denominator)
-        return Interval(_floor(p, q, least, box), -_floor(_scaled(-ONE, p), q, least, box))
+        lowest, highest = minimum(p, box), minimum(_scaled(-ONE, p), box)
+        top = Interval(lowest.bound, -highest.bound)
+        apart = top * (sign / below.lo) | top * (sign / below.hi)  # as if p and q were unrelated
+        seen = [self.value_at(found.point) for found in (lowest, highest)]
+        lo = _floor(p, q, least, box, seen)
+        hi = -_floor(_scaled(-ONE, p), q, least, box, [-value for value in seen])
+        return apart & Interval(lo, hi)
 
     def stays_within(self, box: Sides, span: Interval) -> bool | None:
         """Multiplied out by the denominator, so that it may touch the ends of the span."""
@@ -109,23 +115,17 @@ def _scaled(factor: Q, p: Polynomial) -> Polynomial:
     return Polynomial.combine([(factor, p)])
 
 
-def _floor(p: Polynomial, q: Polynomial, least: Q, box: Sides) -> Q:
-    """A number that p/q never falls below, where q ≥ `least` > 0.
+def _floor(p: Polynomial, q: Polynomial, least: Q, box: Sides, seen: list[Q]) -> Q:
+    """A number that p/q never falls below, where q ≥ `least` > 0. `seen` are some of its values.
 
     If p - m·q ≥ b on the box, for some b ≤ 0, then p/q ≥ m + b/least. A point where p - m·q is
     negative gives a better m (Dinkelbach's iteration).
     """
-
-    def ratio(point: Point) -> Q:
-        return coarsened(p.value_at(point) / q.value_at(point))
-
-    centre = {name: side.centre for name, side in box.items()}
-    highest = minimum(_scaled(-ONE, p), box).point
-    guess, height = ratio(centre), abs(ratio(highest))
+    guess, height = min(seen), max(map(abs, seen))
     for _ in range(_MOST_ROUNDS):
-        m = guess - SLACK * max(abs(guess), height) / 4
+        m = coarsened(guess - SLACK * max(abs(guess), height) / 4)
         found = minimum(p - _scaled(m, q), box, enough=ZERO)
         if found.value >= 0:
             break
-        guess = ratio(found.point)
+        guess = p.value_at(found.point) / q.value_at(found.point)
     return m + min(found.bound, ZERO) / least
