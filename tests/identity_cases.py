@@ -23,6 +23,9 @@ SOURCES = {
     "serial": (random_chebyshev(4),),
     "paper": (random_chebyshev(3),),
     "staged in two variables": ("x^2*y - y^3/3 + x", {"x": (-1, 1), "y": (0.1, 2)}),
+    "staged reciprocal": ("(2x + 1)/(x + 3.1)", (-3, 1)),
+    "staged quotient": ("x/(-1 - x^2)", (-3, 2)),
+    "staged quotients in two variables": ("x/y + 1/(x + 2)", {"x": (-1, 1), "y": (0.3, 2)}),
     "fold of a spline": (CubicSpline(KNOTS, np.sin(2 * KNOTS)),),
     "fold with jumps": (rnnir.Piecewise([-1, 0, "0.7", 1], ["-x", "1 + x^3", "x^2"]),),
 }
@@ -114,7 +117,7 @@ class RealRun:
     def symbol(self, y):
         """Its value, which must lie in its interval."""
         if y not in self._values:
-            quantity, t, source, less = y.meaning
+            quantity, t, source, less, over = y.meaning
             if quantity == "input":
                 value = self.x[source]
             elif quantity == "neuron":
@@ -122,6 +125,6 @@ class RealRun:
             else:
                 v = exact_sum(self.system.rows[source], self.sources[t])
                 value = {"sum": v, "|sum|": abs(v), "sum²": v * v}[quantity]
-            self._values[y] = value - self.value(less or {})
+            self._values[y] = (value - self.value(less or {})) / (self.value(over) if over else 1)
             assert y.lo <= self._values[y] <= y.hi, y.meaning
         return self._values[y]

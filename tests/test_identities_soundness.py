@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from identity_cases import Machine, RealRun, compiled, exact_sum, hard_point, system_of
+from identity_cases import SOURCES, Machine, RealRun, compiled, exact_sum, hard_point, system_of
 from support import random_chebyshev, recur
 
 import rnnir
@@ -26,6 +26,7 @@ from rnnir.constructions.fold_hint import hint
 from rnnir.ir import Polynomial, Q
 from rnnir.ir.number_types import FLOAT32, FLOAT64
 from rnnir.ir.proof_hint import Coefficient, Hint
+from rnnir.ir.targets.quotient import parts_of
 
 ARITHMETICS = pytest.mark.parametrize("number", [FLOAT32, FLOAT64, None], ids=str)
 DELUDED = FLOAT32._replace(bits=42, precision=34)
@@ -62,10 +63,12 @@ def real_runs(system, box, steps, count, seed=0):
 def check_square_rule(system, box, target, steps, runs):
     """Every form, radius and interval at every step, and now and then the error."""
     work = Work()
-    run, series = Run(system, roundings_of(system, work), box, work), series_of(target, box, work)
+    series = [series_of(part, box, work) for part in parts_of(target)]
+    run = Run(system, roundings_of(system, work), box, work, divides=len(series) > 1)
+    error_of = run.quotient_error if len(series) > 1 else run.error
     for t in range(steps + 1):
         run.step()
-        error = run.error(0, series) if (steps - t) % 8 == 0 else None
+        error = error_of(0, *series) if (steps - t) % 8 == 0 else None
         for real in runs:
             for h, (form, radius, (lo, hi)) in zip(real.sources[t + 1], run.neurons, strict=False):
                 assert lo <= h <= hi and abs(h - real.value(form)) <= radius
@@ -104,7 +107,7 @@ def check_fold_rule(system, box, target, given, steps, runs):
 
 
 @ARITHMETICS
-@pytest.mark.parametrize("name", ["staged", "serial", "paper", "staged in two variables"])
+@pytest.mark.parametrize("name", [name for name in SOURCES if not name.startswith("fold")])
 def test_the_square_rule_holds_in_real_runs(name, number):
     net, system, box = compiled(name, number)
     steps = net.default_steps() + 5

@@ -23,6 +23,7 @@ from rnnir.ir import InputError, Interval, RnnirError, Target
 from rnnir.ir.errors import listed, require_choice, require_integer
 from rnnir.ir.number_types import FLOAT32
 from rnnir.ir.rational import to_float
+from rnnir.ir.targets.quotient import Quotient
 from rnnir.network import BaseNetwork, Network
 from rnnir.network.single_layer import MAX_STEPS
 from rnnir.support import progress
@@ -207,4 +208,9 @@ def _targets(
         lo, hi = sides[0].floats  # the text 0.1 and the float 0.1 are one end
         if lo < span.floats[0] or span.floats[1] < hi:
             raise InputError(f"the target's pieces span {span}, not all of {sides[0]}")
+    inputs = net.graph.input_names
+    labels = net.variables if len(set(net.variables)) == len(sides) else inputs
+    for quotient in (target for target in targets if isinstance(target, Quotient)):
+        labelled = quotient.rename(dict(zip(inputs, labels, strict=True)))
+        labelled.denominator_on(dict(zip(labels, sides, strict=True)))  # refuses a zero
     return tuple(targets)

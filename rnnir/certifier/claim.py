@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from propcache.api import cached_property
 
-from rnnir.certifier.taylor import Expansion, Reals
+from rnnir.certifier.taylor import Expansion, QuotientExpansion, Reals, expanded
 from rnnir.ir import InputError, Interval, Q, Target
 from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import ZERO, float_above, to_float
 from rnnir.ir.targets.base import all_breakpoints
-from rnnir.ir.targets.polynomial import polynomial_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +20,7 @@ class Claim:
     """`arrays` has A_h, A_x, b_h, A_o and b_o in the number type, with one input.
 
     The domain's numbers fall into *segments*, within which x keeps its sign and each target is
-    one polynomial.
+    one polynomial or one quotient.
     """
 
     arrays: Mapping[str, Any]
@@ -31,7 +30,7 @@ class Claim:
     targets: tuple[Target, ...]
     tol: Q | None
     """None asks for the least bound."""
-    expansions: list[list[Expansion]] = field(default_factory=list, init=False)
+    expansions: list[list[Expansion | QuotientExpansion]] = field(default_factory=list, init=False)
     """Once prepared: for each segment, each output's target."""
 
     @cached_property
@@ -64,11 +63,10 @@ class Claim:
     def prepare(self, require_time: Callable[[], None]) -> None:
         """This takes long for many pieces, or a high degree."""
         for first, last in self.segments.tolist():
-            pieces = (polynomial_at(target, Q(first)) for target in self.targets)
-            self.expansions.append([Expansion(p, first, last, require_time) for p in pieces])
+            self.expansions.append([expanded(f, first, last, require_time) for f in self.targets])
 
     def exact_value(self, output: int, x: float) -> Q:
-        piece = polynomial_at(self.targets[output], Q(x))
+        piece = self.targets[output].piece_at(Q(x))
         return piece.value_at(dict.fromkeys(piece.variables, Q(x)))
 
     def nearest(self, x: ArrayLike) -> Reals:

@@ -1,4 +1,4 @@
-"""Enclose a polynomial on boxes, by Taylor's formula with coefficients from Chebyshev series."""
+"""Enclose a target on boxes, by Taylor's formula with coefficients from Chebyshev series."""
 
 from collections.abc import Callable
 
@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rnnir.certifier.model import EPSILON, FLOOR, ROOM
-from rnnir.ir import Polynomial, Q
+from rnnir.ir import Polynomial, Q, Target
 from rnnir.ir.bases import substitute_affine, to_chebyshev
-from rnnir.ir.rational import ZERO, float_above, magnitude_sum, to_float
+from rnnir.ir.rational import ZERO, float_above, magnitude_sum, power_of_two_above, to_float
+from rnnir.ir.targets.polynomial import polynomial_at
+from rnnir.ir.targets.quotient import Quotient
 
 Reals = NDArray[np.float64]
 
@@ -68,6 +70,55 @@ class Expansion:
             last, older = self._series[n, :count] + (twice if n else v) * last - older, last
             sizes = sizes + abs(last)
         return last, EPSILON * (self._peaks[:count] + 5 * sizes) + FLOOR
+
+
+class QuotientExpansion:
+    """P/Q, from the expansions of both. A bound is infinite where Q's enclosure holds 0."""
+
+    def __init__(
+        self, quotient: Quotient, first: float, last: float, require_time: Callable[[], None]
+    ) -> None:
+        p, q, ends = quotient.numerator, quotient.denominator, (Q(first), Q(last))
+        size = max(abs(q.value_at(dict.fromkeys(q.variables, x))) for x in ends)
+        scaled = (Polynomial.combine([(1 / power_of_two_above(size), part)]) for part in (p, q))
+        self._top, self._bottom = (Expansion(part, first, last, require_time) for part in scaled)
+
+    def at(self, x: Reals) -> tuple[Reals, Reals]:
+        (p, p_error), (q, q_error), flat = self._top.at(x), self._bottom.at(x), np.zeros(len(x))
+        value, _, error = _divided((p, flat, p_error), (q, flat, q_error))
+        return value, error
+
+    def on(self, mid: Reals, half: Reals) -> tuple[Reals, Reals, Reals]:
+        return _divided(self._top.on(mid, half), self._bottom.on(mid, half))
+
+
+def expanded(
+    target: Target, first: float, last: float, require_time: Callable[[], None]
+) -> Expansion | QuotientExpansion:
+    """The target on one segment."""
+    if isinstance(target, Quotient):
+        return QuotientExpansion(target, first, last, require_time)
+    return Expansion(polynomial_at(target, Q(first)), first, last, require_time)
+
+
+@np.errstate(all="ignore")
+def _divided(
+    top: tuple[Reals, Reals, Reals], bottom: tuple[Reals, Reals, Reals]
+) -> tuple[Reals, Reals, Reals]:
+    """c, s and r for P/Q, from those for P and Q. The error is (P - (c + s·ξ)·Q)/Q.
+
+    c and s cancel its constant and linear terms but for their rounding, and s·Q's slope·ξ² is left.
+    """
+    (p, p_slope, p_rest), (q, q_slope, q_rest) = top, bottom
+    c = p / q
+    s = (p_slope - c * q_slope) / q
+    size, reach = abs(c) + abs(s), abs(q) + abs(q_slope)
+    rounding = 4 * EPSILON * (abs(p) + abs(p_slope) + size * reach) + FLOOR * (1 + reach)
+    left = abs(s * q_slope) + p_rest + size * q_rest + rounding
+    least = abs(q) * (1 - 4 * EPSILON) - (abs(q_slope) + q_rest) * ROOM
+    r = left / least * ROOM + FLOOR
+    is_known = (least > 0) & np.isfinite(r)
+    return np.where(is_known, c, 0), np.where(is_known, s, 0), np.where(is_known, r, np.inf)
 
 
 def _derivative(series: list[Q]) -> list[Q]:

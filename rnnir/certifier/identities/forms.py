@@ -11,7 +11,7 @@ from rnnir.ir.rational import ONE, ZERO, Q
 
 
 class Meaning(NamedTuple):
-    """Which number a symbol stands for: a quantity of the run, less the value of a form.
+    """Which number a symbol stands for: a quantity of the run, less or over the value of a form.
 
     The rules never read this. It lets a test give each symbol its value in a real run.
     """
@@ -20,6 +20,7 @@ class Meaning(NamedTuple):
     step: int
     source: int
     less: Form | None = None
+    over: Form | None = None
 
 
 class Symbol:

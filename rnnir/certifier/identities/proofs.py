@@ -9,14 +9,15 @@ from rnnir.certifier.identities.fold_state import Roles
 from rnnir.certifier.identities.forever import Rate, rate_of
 from rnnir.certifier.identities.rounding import roundings_of
 from rnnir.certifier.identities.runs import Run
-from rnnir.certifier.identities.segments import Segment, segments_of
-from rnnir.certifier.identities.series import norm
+from rnnir.certifier.identities.segments import Segment, graded, segments_of
+from rnnir.certifier.identities.series import norm, series_of
 from rnnir.certifier.identities.spans import Span, magnitude
 from rnnir.certifier.identities.system import System
 from rnnir.certifier.identities.work import NoProof, Work
-from rnnir.ir import Target
+from rnnir.ir import Polynomial, Target
 from rnnir.ir.proof_hint import Hint
-from rnnir.ir.rational import ZERO, Q
+from rnnir.ir.rational import ONE, ZERO, Q
+from rnnir.ir.targets.quotient import Quotient, parts_of
 
 
 class Proof(NamedTuple):
@@ -42,6 +43,8 @@ def prove(
 ) -> Proof:
     """Bound the error at one step, or raise NoProof. The targets' variables are `$0`, `$1`, …"""
     work.require(steps * (20 + 3 * len(system.rows)))
+    if any(isinstance(target, Quotient) for target in targets):
+        return _by_divisors(system, box, targets, steps, work)
     segments = segments_of(box, targets, hint.cuts, system.number, work)
     if not hint.foldings:
         return _assembled(segments, _by_squares(system, segments, steps, work))
@@ -82,6 +85,23 @@ def _by_squares(system: System, segments: Sequence[Segment], steps: int, work: W
         errors = (run.error(output, p) for output, p in enumerate(pieces))
         bounds.append(max(map(magnitude, errors)))
     return bounds
+
+
+def _by_divisors(
+    system: System, box: Sequence[Span], targets: Sequence[Target], steps: int, work: Work
+) -> Proof:
+    if not all(isinstance(target, Polynomial | Quotient) for target in targets):
+        raise NoProof("the identities take no quotient beside another kind of target")
+    fractions = [(*parts_of(target), Polynomial.constant(ONE))[:2] for target in targets]
+    roundings, bound, height = roundings_of(system, work), ZERO, ZERO
+    for part in graded(box, [bottom for _, bottom in fractions], work):
+        run = Run(system, roundings, part, work, divides=True)
+        run.advance_to(steps)
+        for output, fraction in enumerate(fractions):
+            top, bottom = (series_of(p, part, work) for p in fraction)
+            bound = max(bound, magnitude(run.quotient_error(output, top, bottom)))
+            height = max(height, norm(top) / norm(bottom))
+    return Proof(bound, (), bound, height)
 
 
 def _by_folds(

@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from numbers import Rational
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from rnnir.certifier.identities.work import NoProof, Work
 from rnnir.ir import InputError, Interval, Polynomial, Target, input_name
 from rnnir.ir.number_types import FLOAT64, NumberType
 from rnnir.ir.rational import ZERO, Q, power_of_two_above
+
+_GRADE = 128
 
 
 class Segment(NamedTuple):
@@ -55,6 +58,28 @@ def segments_of(
         pieces = [series_of(_polynomial(t.piece_at(span[0])), [span], work) for t in targets]
         segments.append(Segment([span], pieces, slivers.jump(span)))
     return segments
+
+
+def graded(
+    box: Sequence[Span], denominators: Sequence[Polynomial], work: Work
+) -> Iterator[Sequence[Span]]:
+    """Cover the box. One side is cut ever finer towards an end where a denominator is far smaller.
+
+    A divisor's bound grows with the ratio of its largest value to its least.
+    """
+
+    def size(q: Polynomial, x: Q) -> Q:
+        return abs(q.value_at({input_name(0): x}))
+
+    for q in denominators if len(box) == 1 else ():
+        near, far = sorted(box[0], key=partial(size, q))
+        while size(q, far) > _GRADE * size(q, near):
+            work.spend(100 + 10 * q.degree)
+            cut = near + 2 * (far - near) / _GRADE
+            yield [(min(cut, far), max(cut, far))]
+            far = cut
+        box = [(min(near, far), max(near, far))]
+    yield box
 
 
 class _Slivers:

@@ -7,11 +7,12 @@ polynomial in the inputs. Every choice here, such as what counts as small, can o
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from rnnir.certifier.identities.centres import Centres
+from rnnir.certifier.identities.divisors import Divisors
 from rnnir.certifier.identities.forms import (
     NOTHING,
     UNIT,
@@ -53,6 +54,8 @@ class Context:
     kinks: dict[Symbol, Kink] | None
     """By their a. None turns the rule off: each undecided neuron is then a symbol of its own."""
     work: Work
+    divisors: Divisors | None = None
+    """Given where the target is a quotient: a squarer may then divide."""
 
 
 @dataclass(slots=True)
@@ -135,13 +138,16 @@ class Step:
             if not (earlier := [y for y in v.form if y in kinks and y not in identities]):
                 continue
             a = max(earlier, key=lambda y: abs(v.form[y]) * y.hi)
+            if divided := self._link_by_divisor(i, kinks[a]):
+                identities[a] = divided
+                continue
             c, d = v.form[a], v.form.get(UNIT, ZERO)
             nu = magnitude(span_of(minus(v.form, {a: c, UNIT: d}))) + v.radius  # v = c·a + d ± nu
             if not d or nu > abs(d) / 8 or nu > SMALL * abs(c) * a.hi:
                 continue
             symbol = Symbol((v.lo, v.hi), Meaning("sum", self._t, i))
             self.links[i] = new = self._kink(i, {symbol: ONE}, symbol.size)
-            self._write_parallel_rows_in(new)
+            self._write_rows_in(new, self._system.parallel.get(i, {}))
             k = 1 / (2 * c * d)
             identity = {new.q: k, kinks[a].q: -c * c * k, UNIT: -d * d * k}
             identities[a] = identity, abs(k) * nu * (2 * new.a.hi + nu)
@@ -151,10 +157,38 @@ class Step:
                 add_to(v.form, c, identity)
                 v.radius += abs(c) * radius
 
-    def _write_parallel_rows_in(self, link: Kink) -> None:
+    def _link_by_divisor(self, i: int, earlier: Kink) -> tuple[Form, Q] | None:
+        """The identity for the earlier kink's a, if row i goes on with a squarer that divides."""
+        divisors, v = self._context.divisors, self._sums[i]
+        if not divisors or earlier.row not in (i, *self._system.parallel.get(i, ())):
+            return None
+        meaning = Meaning("sum", self._t, i)
+        if not (link := divisors.link(earlier.a, earlier.v, v.form, v.radius, meaning)):
+            return None
+        v.narrow((-link.kink.size, link.kink.size))
+        symbol = Symbol((v.lo, v.hi), meaning)
+        self.links[i] = new = self._kink(i, {symbol: ONE}, symbol.size)
+        divisors.add(link.kink, symbol, new.a)
+        self._write_rows_in(new, dict.fromkeys(self._companions(i), ONE))
+        return link.identity, link.radius
+
+    def _companions(self, i: int) -> list[int]:
+        """The rows that feed row i, and are row i without its thresholds, as in a reciprocal."""
+        rows, driven = self._system.rows, self._system.driven
+        if not self._context.divisors:
+            return []
+        self._work.spend(2 * len(rows[i]))
+        return [
+            k
+            for k in rows[i]
+            if k != i and k < len(rows) and i in rows[k]
+            if all(rows[i].get(j) == w for j, w in rows[k].items() if j in driven)
+        ]
+
+    def _write_rows_in(self, link: Kink, multiples: Mapping[int, Q]) -> None:
         """A row that is c times the link's, but for its clocks, stays linear in the link's sum."""
         rows = self._system.rows
-        for i, c in self._system.parallel.get(link.row, {}).items():
+        for i, c in multiples.items():
             if (v := self._sums.get(i)) and not self._twin_of(i):
                 v.form, v.radius = read(minus(rows[i], rows[link.row], c), self._sources)
                 add_to(v.form, c, link.v)
@@ -162,14 +196,16 @@ class Step:
 
     def _decide(self, i: int) -> None:
         """A row that is no link passes, is shut, nearly does either, or is a root."""
-        v, centres = self._sums[i], self._context.centres
+        v, centres, divisors = self._sums[i], self._context.centres, self._context.divisors
         v.narrow(span_of(v.form), v.radius)
         starts_squarer = False
         if v.is_open:
             if self._finish_twin(i):
                 return
-            starts_squarer = self._has_opposite(i)  # however one-sided the sum is
+            starts_squarer = self._has_opposite(i) or bool(self._companions(i))  # however one-sided
             v.narrow(centres.span(v.form), v.radius)
+            if v.is_open and divisors and divisors.knows(v.form):
+                v.narrow((divisors.least(v.form), v.hi), v.radius)
             overshoots = 64 * (v.radius + v.rounded.error) < -v.lo <= SMALL * v.hi
             if overshoots and self._system.inputs == 1 and not starts_squarer:
                 v.narrow(centres.span(v.form, sharp=True), v.radius)
