@@ -9,7 +9,7 @@ from scipy import interpolate, special
 
 import rnnir
 from rnnir import InputError, ir
-from rnnir.frontend import read_source
+from rnnir.frontend import read_points, read_source
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 COLUMN = "2\n-3\n5\n"
@@ -41,7 +41,8 @@ def test_a_line_break_in_quotes_starts_no_row(save):
     [
         *[with_keys(**{key: True}) for key in ["highest_first", "highestFirst", "descending"]],
         *[with_keys(**{key: False}) for key in ["lowest_first", "constant_first", "increasing"]],
-        with_keys(ascending=0),
+        *[with_keys(ascending=0), with_keys(low_to_high=False)],
+        "# highest degree first\n2, -3, 5\n",
         with_keys(order="highest-first", note="converted"),
         with_keys(meta={"ordering": "highest degree first"}),
         '{"breakpoints": [0, 1, 2], "pieces": [[2, -3, 5], "(x-1)^7"], "highest_first": true}',
@@ -68,6 +69,7 @@ def test_a_file_that_states_highest_first_is_read_so(save, contents):
         "p = [2 -3 5];\n",
         "# a fit\n\n2 # x^2\n-3\n5\n",
         *["2 # a\n-3 # b\n5 # c\n", "2 # a2\n-3 # a1\n5 # a0\n", "2 ! T^2\n-3 ! T\n5\n"],
+        *["2 # mV/K^2\n-3 # mV/K\n5 # mV\n", "2 # 2nd order\n-3\n5\n", with_keys(flip=True)],
         "2 % quadratic\n-3 % linear\n5 % constant\n",
         *[with_keys(source="numpy.polyfit"), with_keys(reverse=True), with_keys(sort="desc")],
         *[
@@ -76,6 +78,8 @@ def test_a_file_that_states_highest_first_is_read_so(save, contents):
                 *["y = a*x^2 + b*x + c", "np.polyfit(t, v, 2)", "descending", "decreasing degree"],
                 *["reversed from highest first", "not lowest first", "leading coefficient first"],
                 *["high to low", "quadratic, linear, constant", "starting with the highest power"],
+                *["T = a*V^2 + b*V + c", "y = ax2 + bx + c", "y = (a*x + b)*x + c", "LINEST"],
+                *["a_n ... a_0", "powers 2, 1, 0", "largest power first", "order=desc"],
             ]
         ],
     ],
@@ -98,10 +102,19 @@ def test_a_hint_at_highest_first_needs_the_order(save, contents):
                 *["polyfit, reversed: lowest power first", "y = a + b*x + c*x^2", "ascending"],
                 *["interpolated at Chebyshev nodes", "Chebyshev fit, converted to powers of x"],
                 *["Taylor series about x = 0", "highest degree: 2", "reverse bias"],
+                *["thermal expansion at 20 C", "numpy.polynomial.polynomial.polyfit", "lines A, B"],
+                *["constant load, last run", "T0 = 273 K, T1 = 300 K", "fit of sqrt(1 - x^4)"],
+                *[
+                    "P_n(x) = a0 + a1 x + a2 x^2",
+                    "powers of x - lowest first",
+                    "cooled down to 0 C",
+                ],
             ]
         ],
         *[with_keys(highest_first=False), with_keys(desc="a fit", checked=True, offset=0)],
-        "Calibration of sensor\n2 -3 5\n",
+        *[with_keys(highest_first=None), with_keys(reversed=False), with_keys(degree=2)],
+        *["Calibration of sensor\n2 -3 5\n", "lowest degree first\n2 -3 5\n"],
+        *["2 # m/s^2\n-3 # m/s^3\n5 # m/s^4\n", "y = 5x2 - 3x + 2\nR² = 0.99\n"],
         "# from a Chebyshev fit\npower,coefficient,error\n0,2,1\n1,-3,1\n2,5,0\n",
         "# Chebyshev fit\n2 - 3x + 5x^2\n",
         "id,coefficient\n#1,2\n#2,-3\n#3,5\n",
@@ -130,6 +143,17 @@ def test_odd_powers_may_be_listed_with_their_zeros(save):
         (f"# Taylor series about x = 1\n{COLUMN}", "about x = 1"),
         (f"coefficient (×10^-3)\n{COLUMN}", "×10"),
         (f"roots\n{COLUMN}", "roots"),
+        *[
+            (f"# {words}\n{COLUMN}", "only coefficients of the powers of x")
+            for words in [
+                "in powers of (T-273.15)",
+                "y = a + b/x + c/x^2",
+                "legfit",
+                "scaled by 1e6",
+            ]
+        ],
+        (f"# no constant term\n{COLUMN}", "no constant term"),
+        *[(with_keys(degree=3), "list the zeros"), (with_keys(t_ref=25), "t_ref")],
         *[(with_keys(**{key: 20}), key) for key in ["intercept", "center", "x0", "x_scale"]],
         ('{"breakpoints": [0, 1], "pieces": [[1, 2]], "local": true}', "'local'"),
         ("4,  // t^1\n2,  // t^3\n", "the power 3.*power,coefficient"),
@@ -157,6 +181,14 @@ def test_odd_powers_may_be_listed_with_their_zeros(save):
 def test_a_file_that_no_order_settles_is_refused(save, contents, cause, order):
     with pytest.raises(InputError, match=cause):
         read_source(save(contents), order=order)
+
+
+@pytest.mark.parametrize("names", ["ypos,xpos", "posY,posX", "y_m,x_m\nm,s", "# columns: y, x"])
+def test_columns_of_points_whose_names_suggest_another_order_are_refused(save, names):
+    path = save(f"{names}\n1,2\n")
+    with pytest.raises(InputError, match="which columns"):
+        read_points(path, ["x", "y"], exact=False)
+    assert read_points(path, ["y", "x"], exact=False).tolist() == [[1, 2]]
 
 
 def test_the_order_is_left_open_by_default(save):
@@ -246,6 +278,12 @@ def test_the_advice_for_such_splines_works():
     assert rnnir.compile(STEPS, (0, 1.75))(1.5) == pytest.approx(6)
     periodic = rnnir.compile(interpolate.BSpline(*PERIODIC))
     assert periodic([0, 1, 3]) == pytest.approx([0, 1, -1], abs=1e-12)
+
+
+def test_a_spline_may_be_cut_to_a_domain_around_its_zero():
+    x = np.arange(6.0)
+    sine = interpolate.make_interp_spline(x, np.sin(x * np.pi / 3))
+    assert rnnir.compile(sine, (2.9, 3.1))(3.05) == pytest.approx(sine(3.05))
 
 
 RANGES = "range: -270.000, 0.000, 2\n 0.0\n 0.4E-01\n 0.2E-04\n"

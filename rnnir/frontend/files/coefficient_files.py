@@ -19,7 +19,7 @@ from rnnir.frontend.lists import Reading
 from rnnir.ir import InputError, Q
 from rnnir.support.files import PathLike, read_bytes
 
-_PROSE = re.compile(r"(?i)\b(?:of|for|from|the|in|on|with|by|fit|run|\d+)\b|coef|polyn|calib")
+_PROSE = re.compile(r"(?i)\b(?:of|for|from|the|[io]n|with|by|fit|run|first|\d+)\b|coef|polyn|calib")
 
 
 def read_coefficient_file(path: PathLike, order: str | None, read: lists.Reader) -> Reading:

@@ -20,6 +20,7 @@ _CHANGES_THE_VALUES = re.compile(
     r"(?:(?:[xy]|in|out|input|output|is)[ _-]?)?(?:cent(?:er|re)d?|centered|origin|[xt]_?0|offset"
     r"|shift(?:ed)?|mean|mu|scal(?:ed?|ing)(?:[ _]?factor)?|gain|factor|multiplier|intercept|bias"
     r"|const(?:ant)?|den(?:ominator)?|normali[sz]ed|local|relative|odd|even|parity)_?"
+    r"|[xt]_?ref(?:erence)?|about|divisor"
     r"|(?:low(?:est)?|first|start|min)[ _-]?(?:power|degree|exponent)"
 )
 
@@ -68,12 +69,15 @@ def read_json(text: str, order: str | None, read: Reader) -> Reading:
         )
     else:
         reading, used = _json_polynomial(data, order)
+        count, degree = len(reading.assumed_powers or ()), str(data.get("degree"))
+        if count and degree.isdigit() and degree != str(count - 1):
+            raise InputError(f'"degree" does not fit {count:,} coefficients: list the zeros too')
     if "domain" in data:
         domain = read_interval(data["domain"])
         reading = replace(restricted(reading, domain), domain=domain)
     unread = [key for key in data if key not in used and not _READ_ELSEWHERE.fullmatch(key)]
     for key in filter(_CHANGES_THE_VALUES.fullmatch, unread):
-        harmless = "1" if re.search("scal|gain|factor|multi|den", key) else "0"
+        harmless = "1" if re.search("scal|gain|factor|multi|den|div", key) else "0"
         if not re.fullmatch(rf"{harmless}(?:\.0*)?|(?!True)[^\W\d].*", str(data[key])):  # or words
             advice = "work it into the coefficients, or delete it"
             raise InputError(f"the key {quoted(key)} may change the polynomial: {advice}")

@@ -7,7 +7,7 @@ import re
 import warnings
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import TYPE_CHECKING, Any
 
 from rnnir.frontend import limits
@@ -106,14 +106,12 @@ def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
     if len(named) == len(variables):
         return list(named.values())
     above = [line.strip("#% ") for line in table.lines_above if line.strip()]
-    names = next(cut(above[-1:], table.separator), []) if len(variables) > 1 else []
-    for name in variables if len(names) == len(variables) else ():  # such as x in x_pos
-        mention = re.compile(rf"(?i)(?<![a-z]){re.escape(name)}(?![a-z])")
-        if len(found := [c for c, cell in enumerate(names) if mention.search(cell)]) == 1:
-            named.setdefault(name, table.columns.start + found[0])
+    for line, mark in product(above[-3:], (table.separator, ",")) if variables[1:] else ():
+        if len(names := next(cut([line], mark), [])) == len(variables):
+            named = _suggested(names, variables, table.columns.start) | named
     in_place = dict(zip(variables, table.columns, strict=False))
     if len(table.columns) == len(variables) and named.items() <= in_place.items():
-        if names:
+        if above and variables[1:]:
             table.notes.append(f"the columns were read as {', '.join(variables)}, in that order")
         return list(table.columns)
     if len(variables) == 1:
@@ -122,6 +120,21 @@ def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
         f"line {first.line:,}: it is unclear which columns to read: "
         f"give one column for each of {', '.join(variables)}, or name them all in a header"
     )
+
+
+def _suggested(names: list[str], variables: Sequence[str], start: int) -> dict[str, int]:
+    """The columns that the names point to: x in x_pos or posX, or all initials, as in xval yval."""
+    words = [re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower() for name in names]
+    initials = [word[:1] for word in words]
+    by_initial = sorted(initials) == sorted({variable[0].lower() for variable in variables})
+    places = {}
+    for variable in variables:
+        mention = re.compile(rf"(?i)(?<![a-z]){re.escape(variable)}(?![a-z])")
+        if len(found := [c for c, word in enumerate(words) if mention.search(word)]) == 1:
+            places[variable] = start + found[0]
+        elif by_initial:
+            places[variable] = start + initials.index(variable[0].lower())
+    return places
 
 
 def _variable(heading: str, variables: Sequence[str]) -> str | None:

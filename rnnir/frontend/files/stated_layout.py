@@ -8,13 +8,18 @@ from rnnir.frontend.lists import GIVE_THE_ORDER, Reading
 from rnnir.frontend.text.spelling import ON_THE_LINE, SUPERSCRIPTS, quoted
 from rnnir.ir import InputError
 
-_OTHER_FORM = re.compile(  # (x - 20)^k, a factor such as (×10^-3), roots, or a series about 2
-    r"(?im)\([xt] ?[-+] ?[\w.]{1,20}\) ?(?:\^|\*\*|[²³ⁿᵏ])|[(\[] ?[x×*] ?1(?:0\W|e)"
-    r"|^\W{0,9}roots\W{0,9}$|(?:taylor|expan).{0,30} (?:about|around|at) [-x0=. ]{0,9}(?:pi|[1-9])"
+_GAP = r"(?:[^\w+]|\d|e\+?){0,80}"  # only marks and numbers
+_OTHER_FORM = re.compile(  # (x - 20)^k, 1/x, a factor such as (×10^-3), roots, or a series about 2
+    r"(?im)(?:\([xt] ?[-+] ?[\w.]{1,20}\)|(?:ln|log) ?\([a-z]\)) ?(?:\^|\*\*|[²³ⁿᵏ])"
+    r"|powers of (?:\([a-z] ?[-+]|[a-z]-\d|1/|ln|log)|\+ ?[a-z]\w? ?/ ?[xt]\b|scaled by [1-9]"
+    r"|[(\[] ?[x×*] ?1(?:0(?! [a-z])\W|e)|^\W{0,9}(?:roots|zeros)(?: of .{1,20})?\W{0,9}$"
+    r"|(?:taylor.{0,30} at|(?:taylor|expan).{0,30} (?:about|around)) [-x0=. ]{0,9}(?:pi|[1-9])"
 )
 _OTHER_BASIS = re.compile(
     r"(?i)(?:cheb[a-z]*+|legendre|hermite|laguerre|gegenbauer|jacobi\b|zernike|bernstein|b[eé]zier"
-    r"|newton (?:form|basis))(?!.(?:node|point|grid))|(?-i:\bT_?0\b(?s:.){0,80}\bT_?1\b|T_[nk]\()"
+    r"|(?:leg|herm|lag)(?:fit|val)\b|(?:b-spline|fourier).{1,8}coef|orthogonal poly"
+    rf"|(?:newton|lagrange) (?:form|basis))(?!.(?:node|point|grid))"
+    rf"|(?-i:\bT_?0{_GAP}T_?1\b|(?<=[\w*] )T_?1 ?\+|\*T_?1\b|\b[TP]_[nk]\(\w\)(?! ?=))"
 )
 _IN_POWERS = re.compile(r"(?i)\b(?:to|in|as) (?:the )?(?:monomial|power(?:s| basis| series))")
 _NOUNS = "power|degree|order|exponent|coef[a-z]{0,8}?|term|polynomial"
@@ -23,26 +28,34 @@ _ENDS = rf"(?! (?!{_NOUNS}|(?:in|as|of)\b|list)[a-z])"  # and no word such as "l
 _STATES_ORDER = {  # by whether the highest power comes first. A key's value may deny it
     first == "high": re.compile(
         rf"(?i)(?<!not )(?:{first}{_NOUN}first|{last}{_NOUN}last|{first}est{_NOUN}to[ _-]?{last}"
-        rf'|constant{_NOUN}{end}|(?:{way})(?:[ _-]powers|(?=[":= ]+(?:true|false|yes|no|[01])\b)))'
-        rf'\w*+{_ENDS}(?P<denied>"? *[:=][\s"]*(?:false|no|0)\b)?'
+        rf"|constant{_NOUN}{end}|(?:{way}|{first}[_-]?to[_-]?{last})"
+        r'(?:[ _-]powers|(?=[":= ]+(?:true|false|yes|no|[01])\b)))'
+        rf'\w*+{_ENDS}(?!": ?null)(?P<denied>"? *[:=][\s"]*(?:false|no|0)\b)?'
     )
     for first, last, end, way in [
         ("low", "high", "first", "ascending|increasing"),
         ("high", "low", "last", "descending|decreasing"),
     ]
 }
-_GAP = r"(?:[^\w+]|\d|e\+?){0,80}"  # only marks and numbers
+_SQUARED = r"(?:(?:\^|\*\*)[2-9]|[²³])"
 _HINTS_HIGHEST_FIRST = re.compile(
-    rf"(?im)(?:high|leading){_NOUN}(?:comes |is )?first|(?:lowest|constant).{{0,12}} last|not low"
-    rf"|(?:(?:from|with).{{1,5}}highest|high{_NOUN}to.low\w*+|de(?:scend|creas)ing|reversed?)"
-    rf'{_ENDS}|: ?"(?:desc"|numpy)|polyfit|polyval|poly1d|matlab|octave|\ba, ?b\b'
-    rf"|(?:cubic|quadratic|slope|gain){_GAP}(?:linear|intercept|offset)|= ?[a-z]\w? ?[*·]? ?x ?\+"
-    rf"|\ba\b{_GAP}\n{_GAP}\bb\b|^\w+ =$|^\w+ ?= ?\[(?=[^\[\],]*\];)"  # the last two are MATLAB's
-    r"|big.endian|\A(?:[^\w\n]*+(?:[a-z].*)?\n)*+\W*+\d.*(?:[#%!]|/[/*]) *[xt](?:\^[2-9]|[²³])"
+    rf"(?im)(?:(?:high|leading|large?|bigg|top){_NOUN}(?:comes |is )?first|not low|big.endian"
+    rf"|(?:lowest|constant){_NOUN}(?:comes |is )last|(?:(?:from|with).{{1,5}}highest|\w down to \d$"
+    rf"|high{_NOUN}(?:to|->|→)?.?low\w*+|de(?:scend|creas)ing|reversed?|flip(?:ped)?){_ENDS}"
+    r'|: ?"(?:desc"|numpy)|"asc": ?f|"desc": ?t|order ?[:=] ?(?:desc|high))(?!\w*": ?(?:fal|nul))'
+    r"|(?<!polynomial\.)poly(?:fit|val)|poly1d|matlab|octave|linest\b|\ba, ?b, ?c\b"
+    r"|(?:power|degree|exponent)s?:? [\d, ]{1,40}1,? 0$"
+    rf"|(?:cubic|quadratic|slope|gain){_GAP}(?:linear|intercept|offset)|\ba\b{_GAP}\n{_GAP}\bb\b"
+    rf"|= ?\(*[a-z]\w? ?[*·]? ?(?:x\d?|[a-z]{_SQUARED}) ?\+"  # y = a*V^2 + ...
+    rf"|\b(?P<stem>[a-z]{{1,5}}[_\[(]?)[1n]\b{_GAP}(?P=stem)0\b(?! ?[-+*/^])"  # a1 before a0
+    r"|^\w+ =$|^\w+ ?= ?\[(?=[^\[\],]*\];)"  # MATLAB's display, and its row
+    r"|\A(?:[^\w\n]*+(?:[a-z].*)?\n)*+\W*+\d.*(?:[#%!]|/[/*]) *"  # beside the first number:
+    rf"(?:(?:\w{{1,3}}/°?)?[^\Wmrs]{_SQUARED}|[2-9](?:nd|rd|th).(?:order|deg|pow))"  # but not m/s²
 )
 _GAPS = re.compile(
     r"(?i)\b(?:odd|even)(?:[ _-](?:power|term|coef|poly|degree|order)\w*| only)|_(?:odd|even)\b"
 )
+_NO_CONSTANT = re.compile(r"(?i)\b(?:no|without) (?:constant term|intercept)")
 _TERM = rf"(?<![a-z]{{2}})[xtuz](?:(?:\^|\*\*)\{{?\d{{1,9}}|[{SUPERSCRIPTS[:10]}]{{1,9}}|(?= ?\+))"
 _NAMED_TERMS = {"const": 0, "intercept": 0, "linear": 1, "slope": 1, "quadratic": 2, "cubic": 3}
 _WHOLE_COMMENT = re.compile(r"(?i)(?:[#%!]|/[/*]) *(1|[xtuz](?: ?\* ?[xtuz])*)(?: *\*/)? *$")
@@ -68,6 +81,7 @@ def read_as_stated(text: str, order: str | None, read: Callable[[str | None], Re
         return reading
     named, listed = list(_named_powers(text)), getattr(reading.polynomial, "coefficients", ())
     gaps = _GAPS.search(text) if any(listed[::2]) and any(listed[1::2]) else None
+    gaps = gaps or (_NO_CONSTANT.search(text) if any(listed[:1]) else None)
     if gaps or max(named, default=0) not in powers:
         raise InputError(
             f"it mentions {quoted(gaps[0]) if gaps else f'the power {max(named)}'}, but has "
@@ -94,8 +108,9 @@ def read_as_stated(text: str, order: str | None, read: Callable[[str | None], Re
 
 def _named_powers(text: str) -> Iterator[int]:
     for line in text.split("\n"):
-        has_number = re.match(r"\W*\d.*?(?:[#%!]|/[/*])", line)
-        if has_number and (product := _WHOLE_COMMENT.search(line)):
+        if not (has_number := re.match(r"\W*\d.*?(?:[#%!]|/[/*])", line)):
+            line = re.sub(r"(?:[a-z]{2}|/)\([^()]*\)", "", line)  # sqrt(1 - x^4) names no term
+        elif product := _WHOLE_COMMENT.search(line):
             yield sum(map(str.isalpha, product[1]))
         for word in re.findall(_BESIDE_A_NUMBER if has_number else f"(?i){_TERM}", line):
             digits = re.sub(r"\D", "", word.translate(ON_THE_LINE))

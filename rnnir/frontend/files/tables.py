@@ -157,6 +157,8 @@ class Table:
         for row in [*reversed(above), *self._comments_above()]:
             cells = _trimmed(row.cells)
             names = [is_name(UNIT.sub("", cell).strip()) for cell in cells if cell]
+            if cells[-1:] in (["first"], ["last"]) and cells == row.text.strip("#% ").split():
+                continue  # a sentence, such as "lowest power first"
             is_row = row in above
             fits = len(cells) == width or (len(cells) > width and self.separator and is_row)
             is_near = is_row or row.line == self._first_line - 1

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import gmpy2
@@ -11,12 +10,11 @@ from rnnir.frontend import limits
 from rnnir.frontend.domains import read_interval
 from rnnir.frontend.lists import Reading, read_coefficients
 from rnnir.frontend.objects.classes import class_among
-from rnnir.frontend.objects.own_values import require_own_values
-from rnnir.frontend.text.expansion import expand
+from rnnir.frontend.objects.own_values import checked
 from rnnir.frontend.text.numerals import read_number
-from rnnir.frontend.text.syntax import Expression, Node
+from rnnir.frontend.text.products import Forecast
 from rnnir.ir import Interval, Polynomial, Q
-from rnnir.ir.bases import from_chebyshev, trimmed
+from rnnir.ir.bases import from_chebyshev, substitute_affine, trimmed
 
 # (a, b, k) in B_(n+1) = (a·u + b)·B_n - k·B_(n-1). Legendre's and Laguerre's B_n is n! times the
 # basis polynomial, which keeps the recurrence in integers.
@@ -35,16 +33,15 @@ def numpy_kind(value: object) -> str | None:
 
 def read_numpy(series: Any) -> Reading:
     """A subclass need not answer from its coefficients, and those of scipy.special do not."""
-    reading = _from_fields(series)
+    if series.__call__.__module__.startswith("numpy"):
+        return _from_fields(series)
+    advice = "pass a series of numpy.polynomial, such as Chebyshev.interpolate(p, degree)"
+    return checked(_from_fields(series), lambda xs: map(series, xs), _nodes, 1e-11, advice)
 
-    def require_valid_on(domain: Interval) -> None:
-        lo, hi = domain.floats
-        points = (lo + (hi - lo) * math.sin(n * math.pi / 64) ** 2 for n in range(33))
-        advice = "pass a series of numpy.polynomial, such as Chebyshev.interpolate(p, degree)"
-        require_own_values(reading, lambda xs: map(series, xs), points, 1e-11, advice)
 
-    is_plain = series.__call__.__module__.startswith("numpy")
-    return reading if is_plain else replace(reading, require_valid_on=require_valid_on)
+def _nodes(domain: Interval) -> list[float]:
+    lo, hi = domain.floats
+    return [*(lo + (hi - lo) * math.sin(n * math.pi / 64) ** 2 for n in range(32)), hi]
 
 
 def _from_fields(series: Any) -> Reading:
@@ -58,27 +55,24 @@ def _from_fields(series: Any) -> Reading:
     lo, hi, start, stop = map(read_number, (*series.domain, *series.window))
     domain = read_interval(sorted((lo, hi)))
     scale = (stop - start) / (hi - lo)
-    variable = Node("variable", name=series.symbol)
-    u = Node("sum", (_number(start - scale * lo), Node("product", (_number(scale), variable))))
-    if (lo, hi) == (start, stop):
-        u = variable
-    root = _estrin(_in_powers(kind, coefficients), u)
-    polynomial = expand(Expression(root, (series.symbol,))).target
+    offset, in_window = start - scale * lo, _in_powers(kind, coefficients)
+    line = [Forecast.constant(offset), Forecast.constant(scale) * Forecast.variable(0)]
+    _ = Forecast.sum(line) ** max(len(in_window) - 1, 1)  # it refuses a size past the limits
+    in_x = substitute_affine(in_window, scale, offset)
+    polynomial = Polynomial.from_coefficients(in_x, series.symbol)
     return Reading(polynomial, (series.symbol,), domain=domain, is_nameless=True)
 
 
 def _in_powers(kind: str, series: list[Q]) -> list[Q]:
     """Clenshaw's recurrence on polynomials, in integers over one denominator."""
-    if kind == "Polynomial":
-        return series
     if kind in ("Legendre", "Laguerre"):
         series = [c / gmpy2.fac(n) for n, c in enumerate(series)]
     denominator = 1
     for c in series:
         denominator = gmpy2.lcm(denominator, c.denominator)
         limits.require_digits(limits.digits_of(Q(denominator)))
-    if kind == "Chebyshev":
-        return from_chebyshev(series)
+    if kind not in _RECURRENCES:
+        return from_chebyshev(series) if kind == "Chebyshev" else series
     last: list[int] = []
     older: list[int] = []
     for n in reversed(range(len(series))):
@@ -87,17 +81,3 @@ def _in_powers(kind: str, series: list[Q]) -> list[Q]:
         last, older = [a * raised + b * same - k * old for raised, same, old in triples], last
         last[0] += series[n].numerator * (denominator // series[n].denominator)
     return [Q(c, denominator) for c in last]
-
-
-def _estrin(coefficients: list[Q], u: Node) -> Node:
-    """Σ c_n·u^n by halves, so that the expansion needs few long products."""
-    if len(coefficients) == 1:
-        return _number(coefficients[0])
-    half = len(coefficients) // 2
-    power = Node("power", (u, _number(Q(half))))
-    upper = Node("product", (power, _estrin(coefficients[half:], u)))
-    return Node("sum", (_estrin(coefficients[:half], u), upper))
-
-
-def _number(value: Q) -> Node:
-    return Node("number", value=value)

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 from rnnir.frontend import limits
 from rnnir.frontend.lists import Reading, from_coefficients, read_coefficients
 from rnnir.frontend.objects.classes import class_among
-from rnnir.frontend.objects.own_values import require_own_values
+from rnnir.frontend.objects.own_values import checked
 from rnnir.frontend.pieces import joined, require_pieces
-from rnnir.ir import InputError, Interval, Q
+from rnnir.ir import InputError, Q
 from rnnir.ir.bases import substitute_affine
 from rnnir.ir.errors import located
 from rnnir.ir.rational import ZERO, total
@@ -37,15 +36,10 @@ def _checked(reading: Reading, spline: Any, output: int) -> Reading:
         values = spline(points)
         return values if values.ndim == 1 else values.take(output, axis=1 - spline.axis)
 
-    def require_valid_on(domain: Interval) -> None:
-        ends = list(map(float, reading.polynomial.breakpoints))
-        inside = (a + share * (b - a) for a, b in pairwise(ends) for share in (0.3, 0.8))
-        lo, hi = domain.floats
-        points = (x for x in (*ends, *inside) if lo <= x <= hi)
-        advice = "leave that point out of the domain, or give a PPoly or BSpline with rising knots"
-        require_own_values(reading, call, points, 1e-9, advice)
-
-    return replace(reading, require_valid_on=require_valid_on)
+    ends = list(map(float, reading.polynomial.breakpoints))
+    inside = [a + share * (b - a) for a, b in pairwise(ends) for share in (0.3, 0.8)]
+    advice = "leave that point out of the domain, or give a PPoly or BSpline with rising knots"
+    return checked(reading, call, lambda domain: ends + inside, 1e-9, advice)
 
 
 def _from_fields(spline: Any) -> list[Reading]:

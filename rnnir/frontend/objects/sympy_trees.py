@@ -11,6 +11,13 @@ from rnnir.frontend.text.syntax import Expression, Kind, Node, fold
 from rnnir.ir import InputError
 
 _KINDS: dict[str, Kind] = {"Add": "sum", "Mul": "product", "Pow": "power"}
+_UNEVALUATED = ("Derivative", "Integral", "Sum", "Product")
+_REFUSED = dict.fromkeys(_UNEVALUATED, "sympy's {} is not evaluated yet: call .doit()") | {
+    "Order": "this series ends in an O(...) term: drop that with .removeO()",
+    "Piecewise": "sympy's Piecewise is not read: use rnnir.Piecewise(breakpoints, pieces)",
+    "AppliedUndef": "the function {!r} is undefined: substitute its formula",
+    "Lambda": "this is sympy's Lambda: pass its .expr",
+}
 
 
 def is_sympy(value: object) -> bool:
@@ -43,16 +50,8 @@ def read_sympy(value: Any, most_nodes: int) -> Expression:
 
 
 def _operands(part: Any) -> Any:
-    if getattr(part, "is_Order", False):
-        raise InputError("this series ends in an O(...) term: drop that with .removeO()")
-    if getattr(part, "is_Piecewise", False):
-        raise InputError("sympy's Piecewise is not read: use rnnir.Piecewise(breakpoints, pieces)")
-    if class_among(part, "sympy", ("AppliedUndef",)):
-        raise InputError(f"the function {quoted(part.name)} is undefined: substitute its formula")
-    if class_among(part, "sympy", ("Lambda",)):
-        raise InputError("this is sympy's Lambda: pass its .expr")
-    if class_among(part, "sympy", ("Derivative", "Integral", "Sum", "Product")):
-        raise InputError(f"sympy's {type(part).__name__} is not evaluated yet: call .doit()")
+    if name := class_among(part, "sympy", _REFUSED):
+        raise InputError(_REFUSED[name].format(type(part).__name__))
     return part.args
 
 
