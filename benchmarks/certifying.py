@@ -50,6 +50,7 @@ def identity_cases():
         ),
         ("serial, degree 16", dense("serial", 16), 3e-10, 8),
         ("staged, degree 5 in three variables", rnnir.compile(THREE, box), 2e-11, 2),
+        ("1/(1 + 25x²)", rnnir.compile("1/(1 + 25x^2)"), 1e-8, 10),
         ("staged, degree 8, float32", dense("staged", 8, dtype="float32"), None, None),
         ("fold, degree 8, float32", dense("fold", 8, dtype="float32"), None, None),
     ]
@@ -97,6 +98,7 @@ def box_cases():
     return [
         ("paper, degree 8", dense("paper", 8), 1e-6, {}, "proved", 30),
         ("subdivision, degree 8, at `steps_for(tol/2)`", subdivision, 1e-6, early, "proved", 10),
+        ("(x + 2)⁻⁴", rnnir.compile("(x + 2)^-4"), 1e-8, {}, "proved", 10),
         ("x^3 with a spike 1e-9 wide and 1e-3 high", spiked, 1e-6, told, "refuted", 2),
         ("x^3 with 5 added to its output", edited, 1e-6, {}, "refuted", 2),
     ]

@@ -29,6 +29,11 @@ FIGURES = {
     "figure3_powers": {r"x\^\d+ += +#": near(*((-0.9) ** n for n in range(1, 17)))},
     "narrow_approximate": {r"fresh points: #": below(0.02), r"right: #": near(1, within=0.01)},
     "narrow_from_mlps": {r"width #,": near(7, 6, 7, 7), r"sampled error #": below(1e-9, count=4)},
+    "pade_approximant": {
+        r"Pade: .*\n.*exp: +#": near(1.1e-7, within=1e-8),  # e - 2721/1001
+        r"Taylor: .*\n.*exp: +#": near(3.1e-6, within=1e-7),  # e - Σ 1/k! for k ≤ 8
+        r"zero at x = #": near(2),
+    },
     "shrink_trained_rnn": {
         r"training: #": below(1e-3),
         r"24 neurons became #": below(24),

@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from flint import fmpq_mat
+from flint import fmpq, fmpq_mat
 
 from rnnir.constructions.problem import Problem
 from rnnir.ir import Affine, Graph, Polynomial, Q, Target, input_name
 from rnnir.ir.algebra import from_fmpq, to_fmpq
 from rnnir.ir.ranges import affine_range
-from rnnir.ir.rational import ONE
+from rnnir.ir.rational import ONE, ZERO
 from rnnir.ir.targets.polynomial import Monomial
 from rnnir.ir.targets.quotient import Quotient, parts_of
 
@@ -83,10 +83,10 @@ def _gradient_basis(
     polynomials: Sequence[Polynomial], names: Sequence[str], most: int
 ) -> list[dict[str, Q]] | None:
     """In reduced echelon form. Most polynomials pass `most` rows within the first few vectors."""
-    basis: list[list[object]] = []
+    basis: list[list[fmpq]] = []
     vectors = (vector for p in polynomials for vector in _gradient(p))
     while batch := list(islice(vectors, len(names) + 8)):
-        added = [[to_fmpq(vector[x]) if x in vector else 0 for x in names] for vector in batch]
+        added = [[to_fmpq(vector.get(x, ZERO)) for x in names] for vector in batch]
         echelon, rank = fmpq_mat([*basis, *added]).rref()
         if rank > most:
             return None

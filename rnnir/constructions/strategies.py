@@ -56,6 +56,8 @@ def obstacle(name: str, problem: Problem) -> str | None:
         return None
     if others := [other for other in STRATEGIES if not _lack(row(other), problem)]:
         return f"the {name} strategy {lack}: use the {listed(others)} strategy"
+    if problem.has_pieces and problem.has_quotient:
+        return "no strategy takes both pieces and a quotient: compile those outputs apart"
     too_high = problem.has_pieces and row(name).pieces and problem.rescale
     return f"the {name} strategy {lack}" + (": use more pieces of lower degree" if too_high else "")
 

@@ -6,9 +6,11 @@ from rnnir.constructions.series import Series
 from rnnir.constructions.staged.circuit import Circuit, Plan
 from rnnir.ir import Affine, Interval, Polynomial, Q, Target
 from rnnir.ir.rational import coarsened
-from rnnir.ir.targets.quotient import Quotient
+from rnnir.ir.targets.quotient import Quotient, parts_of
 
 Planner = Callable[[Sequence[Polynomial]], Plan]
+_Parts = tuple[Polynomial, Quotient | None]
+"""A function, as the sum of these."""
 
 _NOTHING = Polynomial({})
 
@@ -17,8 +19,10 @@ def fraction_plans(
     functions: Sequence[Target], box: Mapping[str, Interval], planner: Planner
 ) -> Iterator[Plan]:
     """As the fractions stand, and after long division, which may leave a constant numerator."""
-    standing = [(_NOTHING, f) if isinstance(f, Quotient) else (f, None) for f in functions]
-    divided = [(whole, None) if rest is None else rest.split() for whole, rest in standing]
+    standing: list[_Parts] = [
+        (_NOTHING, f) if isinstance(f, Quotient) else (parts_of(f)[0], None) for f in functions
+    ]
+    divided: list[_Parts] = [rest.split() if rest else (whole, None) for whole, rest in standing]
     for parts in [standing] if divided == standing else [standing, divided]:
         needed = [whole for whole, _ in parts]
         needed += (p for _, rest in parts if rest for p in (rest.numerator, rest.denominator))
@@ -33,9 +37,12 @@ def fraction_plans(
         yield circuit.plan(outputs)
 
 
-def lipschitz(f: Quotient, box: Mapping[str, Interval]) -> Q:
-    """From (p/q)' = (p' - (p/q)·q')/q."""
-    top, bottom = (Series(p, box).lipschitz for p in (f.numerator, f.denominator))
+def lipschitz(f: Target, box: Mapping[str, Interval]) -> Q:
+    """For a quotient, from (p/q)' = (p' - (p/q)·q')/q."""
+    slopes = [Series(p, box).lipschitz for p in parts_of(f)]
+    if not isinstance(f, Quotient):
+        return slopes[0]
+    top, bottom = slopes
     span = f.denominator_on(box)
     return coarsened((top + _height(f, box) * bottom) / min(abs(span.lo), abs(span.hi)))
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from rnnir.ir.errors import InputError
-from rnnir.ir.extremes import SLACK, minimum, one_signed_range, place
 from rnnir.ir.notation import read_form
 from rnnir.ir.rational import ONE, ZERO, Interval, Q, coarsened
 from rnnir.ir.targets.base import Clause, Notation, Point, Sides, Target
+from rnnir.ir.targets.extremes import SLACK, minimum, one_signed_range, place
 from rnnir.ir.targets.polynomial import Polynomial
 
 _MOST_ROUNDS = 16

@@ -43,7 +43,8 @@ def minimum(p: Polynomial, box: Sides, enough: Q | None = None) -> Minimum:
     ties, work = count(), 0
     used = {name: box[name] for name in p.variables}
     whole, _ = _survey(p, used, used, shifts=False)
-    best, parts = whole, [(whole.bound, next(ties), used, "")]
+    best = whole
+    parts: list[tuple[Q, int, Sides, str]] = [(whole.bound, next(ties), used, "")]
     while True:
         bound, _, part, name = heapq.heappop(parts)
         is_open = bound <= 0 < best.value
