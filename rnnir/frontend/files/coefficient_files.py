@@ -1,7 +1,6 @@
 """Coefficient files: a column, a row, a table of powers and coefficients, or JSON."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -11,12 +10,12 @@ from rnnir.frontend.files import labels
 from rnnir.frontend.files.coefficient_json import read_json
 from rnnir.frontend.files.inputs import decode, in_file
 from rnnir.frontend.files.lines import Row
-from rnnir.frontend.files.printouts import read_array, read_printout, without_comments
+from rnnir.frontend.files.printouts import read_printout, without_comments
 from rnnir.frontend.files.stated_layout import read_as_stated
 from rnnir.frontend.files.tables import Table
 from rnnir.frontend.files.thermocouples import read_ranges
-from rnnir.frontend.lists import Reading
-from rnnir.ir import InputError, Q
+from rnnir.frontend.lists import Reading, read_coefficients
+from rnnir.ir import InputError
 from rnnir.support.files import PathLike, read_bytes
 
 _PROSE = re.compile(r"(?i)\b(?:of|for|from|the|[io]n|with|by|fit|run|first|\d+)\b|coef|polyn|calib")
@@ -35,7 +34,9 @@ def _from_text(text: str, read: lists.Reader, order: str | None) -> Reading:
     code = without_comments(text)
     if re.match(r'\s*(?:\{\s*["}]|\[\s*[\[{])', code):
         return read_json(text, order, read)
-    if reading := read_array(text, code, order):
+    if re.search(r"[\]})];?$", code.rstrip()) and (reading := lists.read_typed_list(code, order)):
+        if re.search(r"(?m)^ *#(?:if|el)", text[text.find("{") : text.rfind("}")]):
+            raise InputError("the array's entries depend on the preprocessor: keep one branch")
         return reading
     try:
         return _from_table(Table(text, labels.is_column_name, limits.MAX_TERMS), order)
@@ -66,8 +67,8 @@ def _from_row(table: Table, row: Row, order: str | None) -> Reading:
     named = [table.name(column) for column in table.columns]
     if not table.header:
         table.require_several_values(row)
-    has_label = labels.COEFFICIENT_NAME.fullmatch(row.cells[0])
-    values = _numbers(table, ((row, c) for c in range(bool(has_label), table.columns.stop)))
+    has_label = bool(labels.COEFFICIENT_NAME.fullmatch(row.cells[0]))
+    values = read_coefficients(table.number(row, c) for c in range(has_label, table.columns.stop))
     if table.header and any(map(labels.is_label, named)) and len(named) == len(values):
         return labels.from_labels([(f"line {table.header.line}", label) for label in named], values)
     above = table.header or next((t for t in table.titles[-1:] if not _PROSE.search(t.text)), None)
@@ -79,11 +80,12 @@ def _from_row(table: Table, row: Row, order: str | None) -> Reading:
 def _across(table: Table, rows: list[Row]) -> Reading | None:
     """A row of powers and a row of coefficients, each after its name."""
     first, *columns = table.columns
-    for powers, values in (rows, rows[::-1]):
-        names = powers.cells[first], values.cells[first]
+    for powers, row in (rows, rows[::-1]):
+        names = powers.cells[first], row.cells[first]
         if labels.POWER_NAME.fullmatch(names[0]) and labels.COEFFICIENT_NAME.fullmatch(names[1]):
+            values = read_coefficients(table.number(row, c) for c in columns)
             named = [(f"line {powers.line}", powers.cells[column]) for column in columns]
-            return labels.from_labels(named, _numbers(table, ((values, c) for c in columns)))
+            return labels.from_labels(named, values)
     return None
 
 
@@ -100,7 +102,7 @@ def _from_columns(table: Table, rows: list[Row], power: int | None, order: str |
             "keep one column, or name the columns in a header such as power,coefficient"
         )
     (column,) = candidates or others
-    values = _numbers(table, ((row, column) for row in rows))
+    values = read_coefficients(table.number(row, column) for row in rows)
     table.require_unsplit_numbers([column])
     if power is not None:
         powers = [(f"line {row.line:,}", row.cells[power]) for row in rows]
@@ -115,8 +117,3 @@ def _from_columns(table: Table, rows: list[Row], power: int | None, order: str |
                 "name it power if it does, or delete it"
             )
     return lists.from_coefficients(values, order)
-
-
-def _numbers(table: Table, places: Iterable[tuple[Row, int]]) -> list[Q]:
-    digits = limits.DigitCount()
-    return [digits.add(table.number(row, column)) for row, column in places]

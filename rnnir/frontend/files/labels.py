@@ -72,13 +72,11 @@ def _stem(label: str) -> str:
 
 
 def _power(label: str) -> int:
-    text = label
-    if term := _TERM_LABEL.fullmatch(text):
-        written = term["power"] or term["raised"] or "1"
-        text = "0" if term["constant"] else written.translate(ON_THE_LINE)
-    elif indexed := _INDEXED_LABEL.fullmatch(text):
-        text = indexed["power"].translate(ON_THE_LINE)
-    text = re.sub(",0{1,2}$", "", text)
+    text = re.sub(",0{1,2}$", "", label)
+    if match := _TERM_LABEL.fullmatch(label) or _INDEXED_LABEL.fullmatch(label):
+        parts = match.groupdict()
+        text = "0" if parts.get("constant") else parts["power"] or parts["raised"] or "1"
+        text = text.translate(ON_THE_LINE)
     power = read_number(text) if is_number_text(text) else Q(-1)
     if power < 0 or power.denominator != 1:
         raise InputError(f"a power must be a whole number from 0 up, not {quoted(label)}")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 import warnings
-from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, product
 from typing import TYPE_CHECKING, Any
@@ -41,10 +40,8 @@ def read_points(path: PathLike, variables: Sequence[str], exact: bool) -> NDArra
         limits.require_within(limits.MAX_POINT_VALUES, marks, "it has {} lines or separators")
         with progress.task("reading points"):
             values = islice(_values(text, variables, exact, name), limits.MAX_POINT_VALUES + 1)
-            if exact:
-                points = np.array(list(map(limits.DigitCount().add, values)), dtype=object)
-            else:
-                points = np.array(array("d", values))
+            counted = map(limits.DigitCount().add, values) if exact else values
+            points = np.fromiter(counted, object if exact else float)
         limits.require_within(limits.MAX_POINT_VALUES, points.size, "it has at least {} numbers")
         if not points.size:
             raise InputError("there are no numbers in it")
@@ -101,14 +98,13 @@ def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
         found = found or [c for c in headings if _variable(headings[c], variables) == variable]
         if len(found) > 1:
             raise InputError(f"several columns are named {quoted(variable)}")
-        if found:
-            named[variable] = found[0]
+        named.update((variable, column) for column in found)
     if len(named) == len(variables):
         return list(named.values())
     above = [line.strip("#% ") for line in table.lines_above if line.strip()]
-    for line, mark in product(above[-3:], (table.separator, ",")) if variables[1:] else ():
-        if len(names := next(cut([line], mark), [])) == len(variables):
-            named = _suggested(names, variables, table.columns.start) | named
+    for line, mark in product(above[-3:], (table.separator, ",")):
+        if len(names := next(cut([line], mark), [])) == len(variables) > 1:
+            named = {v: table.columns.start + c for v, c in _suggested(names, variables)} | named
     in_place = dict(zip(variables, table.columns, strict=False))
     if len(table.columns) == len(variables) and named.items() <= in_place.items():
         if above and variables[1:]:
@@ -122,19 +118,16 @@ def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
     )
 
 
-def _suggested(names: list[str], variables: Sequence[str], start: int) -> dict[str, int]:
-    """The columns that the names point to: x in x_pos or posX, or all initials, as in xval yval."""
+def _suggested(names: list[str], variables: Sequence[str]) -> Iterator[tuple[str, int]]:
+    """The places that the names point to: x in x_pos or posX, or all initials, as in xval yval."""
     words = [re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower() for name in names]
     initials = [word[:1] for word in words]
-    by_initial = sorted(initials) == sorted({variable[0].lower() for variable in variables})
-    places = {}
     for variable in variables:
         mention = re.compile(rf"(?i)(?<![a-z]){re.escape(variable)}(?![a-z])")
         if len(found := [c for c, word in enumerate(words) if mention.search(word)]) == 1:
-            places[variable] = start + found[0]
-        elif by_initial:
-            places[variable] = start + initials.index(variable[0].lower())
-    return places
+            yield variable, found[0]
+        elif sorted(initials) == sorted({name[0].lower() for name in variables}):
+            yield variable, initials.index(variable[0].lower())
 
 
 def _variable(heading: str, variables: Sequence[str]) -> str | None:

@@ -1,11 +1,11 @@
-"""Files that are no table. One array or expression is read, and the rest get their real cause."""
+"""Files that are no table. One expression is read, and the rest get their real cause."""
 
 import re
 from dataclasses import replace
 from itertools import pairwise
 
 from rnnir.frontend.files.lines import uncommented
-from rnnir.frontend.lists import Reader, Reading, read_typed_list
+from rnnir.frontend.lists import Reader, Reading
 from rnnir.frontend.text.numerals import is_number_text
 from rnnir.frontend.text.spelling import quoted
 from rnnir.ir import InputError
@@ -39,14 +39,6 @@ def without_comments(text: str) -> str:
     """For a list or an expression, which may have C's comments too. Lines keep their numbers."""
     code = _C_COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
     return "\n".join(map(uncommented, code.split("\n")))
-
-
-def read_array(text: str, code: str, order: str | None) -> Reading | None:
-    """The list in brackets that is all of `code`, which is the text without its comments."""
-    reading = read_typed_list(code, order) if re.search(r"[\]})];?$", code.rstrip()) else None
-    if reading and re.search(r"(?m)^ *#(?:if|el)", text[text.find("{") : text.rfind("}")]):
-        raise InputError("the array's entries depend on the preprocessor: keep one branch")
-    return reading
 
 
 def read_printout(text: str, code: str, table_error: InputError, read: Reader) -> Reading:

@@ -21,7 +21,10 @@ def read_sequences(path: PathLike) -> NDArray[Any]:
     name, contents = read_input(path)
     with in_file(name):
         is_npy = contents.startswith(np.lib.format.MAGIC_PREFIX)
-        return _from_npy(contents) if is_npy else _from_json(contents)
+        array = _from_npy(contents) if is_npy else _from_json(contents)
+        if array.ndim != 3:
+            raise InputError(f"its shape is {array.shape}, and must be {_SHAPE}")
+    return array
 
 
 def _from_npy(contents: bytes) -> NDArray[Any]:
@@ -34,21 +37,15 @@ def _from_npy(contents: bytes) -> NDArray[Any]:
         raise InputError("it goes on past its array: it is damaged, or holds several")
     if array.dtype.kind not in "fiu":
         raise InputError(f"it must hold real numbers, not {array.dtype} values")
-    return _three_axes(array)
+    return array
 
 
 def _from_json(contents: bytes) -> NDArray[Any]:
     limits.require_within(limits.MAX_SOURCE_BYTES, len(contents), "as JSON it has {} bytes")
     if not (text := decode(contents)).lstrip().startswith("["):
         raise InputError(f"it must be a .npy or JSON array {_SHAPE}")
-    array = _three_axes(np.array(load_json(text), object))
-    numbers = map(limits.DigitCount().add, map(read_number, array.flat))
-    return np.array(list(numbers), object).reshape(array.shape)
-
-
-def _three_axes(array: NDArray[Any]) -> NDArray[Any]:
-    if array.dtype == object and any(isinstance(entry, list) for entry in array.ravel()):
+    array = np.array(load_json(text), object)
+    if any(isinstance(entry, list) for entry in array.ravel()):
         raise InputError(f"its lists differ in length, so it is no array {_SHAPE}")
-    if array.ndim != 3:
-        raise InputError(f"its shape is {array.shape}, and must be {_SHAPE}")
-    return array
+    numbers = map(limits.DigitCount().add, map(read_number, array.ravel()))
+    return np.array(list(numbers), object).reshape(array.shape)

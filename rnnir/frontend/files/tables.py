@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from itertools import dropwhile, islice, takewhile
+from itertools import dropwhile, islice, pairwise, takewhile
 
 from propcache.api import cached_property
 
@@ -242,7 +242,11 @@ def _first_data_row(rows: list[Row]) -> int:
 
     start = next(index for index, row in enumerate(rows) if is_data(row))
     if rows[start].cells[0] == "1":  # perhaps the last of the labels x^2, x and 1
-        while start and _continues_upwards(rows[start], rows[start - 1]):
+        for row, above in pairwise(rows[start::-1]):
+            is_alike = above.line == row.line - 1 and len(above.cells) == len(row.cells)
+            pairs = zip(row.cells, above.cells, strict=False)
+            if not (is_alike and any(all(map(is_number_text, pair)) for pair in pairs)):
+                break
             start -= 1
     return start
 
@@ -255,13 +259,6 @@ def _could_be_header(data: list[Row]) -> bool:
         not any(cell.lstrip("-").isdigit() for cell in column)
         for column in zip(*rest, strict=False)
     )
-
-
-def _continues_upwards(row: Row, above: Row) -> bool:
-    """Whether the row above has a number in the same column."""
-    is_alike = above.line == row.line - 1 and len(above.cells) == len(row.cells)
-    pairs = zip(row.cells, above.cells, strict=False)
-    return is_alike and any(all(map(is_number_text, pair)) for pair in pairs)
 
 
 def _trimmed(cells: list[str]) -> list[str]:

@@ -6,7 +6,6 @@ A table of values and comments stand above the sections, and the inverse functio
 
 import re
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,7 +18,6 @@ from rnnir.frontend.text.numerals import is_number_text, read_number
 from rnnir.frontend.text.spelling import plain, quoted
 from rnnir.ir import InputError, Interval, Q
 from rnnir.ir.errors import located
-from rnnir.ir.rational import show
 
 _END = r"([^,\n\d]{0,99}\d[^,\n]{0,99}),"
 _RANGE = re.compile(rf"(?im)^[ \t]*range[ \t]*:{_END}{_END}[ \t]*(\d{{1,9}})[ \t]*$")
@@ -52,7 +50,6 @@ def read_ranges(text: str) -> Reading | None:
         raise InputError(f"line {above[-1][0]:,} has a coefficient, but no range stands above it")
     exponentials = [(number, line) for number, line in below if _EXPONENTIAL.match(line)]
     sections = _sections(lines[starts[0] : end] + exponentials)
-    _require_whole(sections)
 
     notes = []
     if skipped := [number for number, line in above if not _FIELD.match(line)]:
@@ -62,17 +59,17 @@ def read_ranges(text: str) -> Reading | None:
     readings = [from_coefficients(section.coefficients, "lowest-first") for section in sections]
     breakpoints = [sections[0].interval.lo, *(section.interval.hi for section in sections)]
     whole = joined(breakpoints, readings) if len(sections) > 1 else readings[0]
-    domain, check = Interval(breakpoints[0], breakpoints[-1]), partial(_require_plain, sections)
-    return replace(whole, domain=domain, notes=tuple(notes), require_valid_on=check)
 
+    def require_plain(domain: Interval) -> None:
+        for _, interval, _, _, extra in sections:
+            if extra and (interval & domain).radius > 0:
+                raise InputError(
+                    f"line {extra[0]:,}: the range {interval} has an exponential term: leave it "
+                    "out of the domain, or give its formula to rnnir.approximate"
+                )
 
-def _require_plain(sections: list[Section], domain: Interval) -> None:
-    for _, interval, _, _, lines in sections:
-        if lines and (interval & domain).radius > 0:
-            raise InputError(
-                f"line {lines[0]:,}: the range {interval} has an exponential term, so it is not a "
-                "polynomial: leave it out of the domain, or give its formula to rnnir.approximate"
-            )
+    domain = Interval(breakpoints[0], breakpoints[-1])
+    return replace(whole, domain=domain, notes=tuple(notes), require_valid_on=require_plain)
 
 
 def _sections(lines: list[tuple[int, str]]) -> list[Section]:
@@ -98,10 +95,7 @@ def _sections(lines: list[tuple[int, str]]) -> list[Section]:
                     f"{quoted(line)} is neither one coefficient nor `range: LO, HI, DEGREE`: "
                     "keep the ranges of one function, and start other text with *"
                 )
-    return sorted(sections, key=lambda section: section.interval.lo)
-
-
-def _require_whole(sections: list[Section]) -> None:
+    sections.sort(key=lambda section: section.interval.lo)
     for section in sections:
         if len(section.coefficients) != section.degree + 1:
             raise InputError(
@@ -109,10 +103,7 @@ def _require_whole(sections: list[Section]) -> None:
                 f"coefficients, but {len(section.coefficients):,} follow"
             )
     for left, right in pairwise(sections):
-        end, start = left.interval.hi, right.interval.lo
-        if end != start:
-            raise InputError(
-                f"line {right.line:,}: this range starts at {show(start)}, and that of line "
-                f"{left.line:,} ends at {show(end)}: "
-                + ("they leave a gap" if end < start else "they overlap")
-            )
+        if left.interval.hi != right.interval.lo:
+            fault = "leave a gap" if left.interval.hi < right.interval.lo else "overlap"
+            raise InputError(f"line {right.line:,}: {left.interval} and {right.interval} {fault}")
+    return sections
