@@ -92,7 +92,7 @@ def _listed(text: str, width: int) -> Iterable[object]:
 def _columns(table: Table, first: Row, variables: Sequence[str]) -> list[int]:
     """The column of each variable: by its name in the header, or else by its place."""
     headings = {c: table.header.cells[c] for c in table.columns} if table.header else {}
-    named = {}
+    named: dict[str, int] = {}
     for variable in variables:
         found = [c for c, heading in headings.items() if heading == variable]
         found = found or [c for c in headings if _variable(headings[c], variables) == variable]
