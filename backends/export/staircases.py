@@ -8,6 +8,8 @@ from rnnir.backends.native.dependence import driven
 
 SWITCH_GAIN = 2.0**48
 """Far above any gain that carries a value, and far below those that stand in for a sign."""
+FOLDING_GAIN = 2.0**16
+"""A tolerance allows gains this low. Their z is known by reading itself with weight -1."""
 
 
 def has_switches(weights: SparseWeights) -> bool:
@@ -15,5 +17,7 @@ def has_switches(weights: SparseWeights) -> bool:
 
     Such a neuron switches within 1/G of z = 0. The rise that it causes is in no slope elsewhere.
     """
-    steep = weights.A_h.indices[weights.A_h.data <= -SWITCH_GAIN]
+    sources, gains = weights.A_h.indices, -weights.A_h.data
+    folds = (weights.A_h.diagonal() == -1)[sources]
+    steep = sources[(gains >= SWITCH_GAIN) | folds & (gains >= FOLDING_GAIN)]
     return len(steep) > 0 and bool(driven(weights)[steep].any())

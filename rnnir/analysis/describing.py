@@ -24,6 +24,8 @@ def equations(graph: Graph) -> list[str]:
     lines = [f"{y} = {p}" for y, p in zip(output_labels(graph), named_targets(graph), strict=False)]
     if fit := graph.fit:
         lines.append(f"{'fitted' if fit.tolerance else 'built from a fit'} to {fit.name}")
+    elif graph.tolerance:
+        lines.append(f"to a tolerance of {to_float(graph.tolerance)!r}")
     return lines + [f"{x.label} in {x.domain}" for x in graph.inputs if x.domain]
 
 
@@ -51,6 +53,12 @@ def caveats(graph: Graph) -> list[str]:
 def nonzeros(graph: Graph) -> int:
     """The number of nonzero entries in A_h."""
     return sum(not ref.is_input for neuron in graph.neurons for ref in neuron.update.terms)
+
+
+def largest_weight(graph: Graph) -> float:
+    """The largest magnitude among all weights and biases."""
+    rules = (*(neuron.update for neuron in graph.neurons), *graph.outputs)
+    return to_float(max(abs(w) for rule in rules for w in (rule.bias, *rule.terms.values())))
 
 
 def recorded(graph: Graph, key: str) -> float | None:

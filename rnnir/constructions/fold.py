@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from propcache.api import cached_property
+
 from rnnir.constructions.fold_bounds import DEPTH, coefficient_bounds, halving
 from rnnir.constructions.fold_hint import hint
 from rnnir.constructions.fold_pieces import Layout, add_choice
@@ -23,6 +25,8 @@ from rnnir.ir.targets.polynomial import polynomial_at
 
 GAINS = {"float64": Q(2) ** 200, "float32": Q(2) ** 60}
 """G, which stands in for a sign: relu(1 - G·relu(-z)) is 0 or 1 unless z is within 1/G of 0."""
+LEAST_GAIN = Q(2) ** 16
+"""For a tolerance. The proof needs G to be well above 2^DEPTH."""
 
 
 def size(degree: int, pieces: int = 1) -> int:
@@ -37,6 +41,8 @@ def build(problem: Problem) -> Graph:
         return staged.build(replace(problem, functions=tuple(whole)))
     expansions = [_Expansion.of(function, layout) for function in problem.functions]
     layout = layout.suited_to([expansion.whole_series for expansion in expansions], problem)
+    if problem.tolerance and not any(function.discontinuities for function in problem.functions):
+        layout = _with_least_gain(layout, expansions, problem.tolerance)
     promises = tuple(expansion.promise(layout) for expansion in expansions)
 
     builder = Builder(problem.inputs)
@@ -80,23 +86,40 @@ class _Expansion:
     def whole_series(self) -> list[list[Q]]:
         return [[c[0] + self.middle, *c[1:]] for c in self.series]
 
+    @cached_property
+    def slopes(self) -> list[Q]:
+        return [steepness(c) for c in self.series]
+
+    def unsure(self, layout: Layout) -> Q:
+        """All that the folds can lose where z is too near 0 for the gate."""
+        return 8 * total(k * bound for k, bound in self.beta.items() if k % 2) / layout.G
+
+    def residual(self, layout: Layout) -> Q:
+        return coarsened(self.unsure(layout) + max(layout.blurs(self.slopes), default=ZERO))
+
     def promise(self, layout: Layout) -> Promise:
         """In the gap left of a jump, the limit is the linear blend of the two sides."""
-        pieces, slopes = layout.pieces, [steepness(c) for c in self.series]
+        pieces, slopes = layout.pieces, self.slopes
         jumps = [ZERO]
         for j, z in enumerate(layout.directions[:-1]):
             sides = zip(self.series[j], self.series[j + 1], strict=True)
             jumps.append(abs(total((a - b) * z**k for k, (a, b) in enumerate(sides))))
-        unsure = 8 * total(k * bound for k, bound in self.beta.items() if k % 2) / layout.G
-        rest = total(self.beta.values())
-        start, residual = layout.start, coarsened(unsure + max(layout.blurs(slopes), default=ZERO))
+        rest, start, residual = total(self.beta.values()), layout.start, self.residual(layout)
         law = ErrorLaw.geometric(rest, Steady(start, lag=start), base=2, residual=residual)
 
-        deep = max(map(magnitude_sum, self.series)) + rest / 2**DEPTH + unsure
+        deep = max(map(magnitude_sum, self.series)) + rest / 2**DEPTH + self.unsure(layout)
         span = Interval.point(self.middle) + Interval.symmetric(max(self.height, coarsened(deep)))
         slope = max(s / piece.radius for s, piece in zip(slopes, pieces, strict=True))
         target = self.function.with_gap(layout.gap if any(jumps) else ZERO)
         return Promise(span, law, coarsened(slope + max(jumps) / layout.gap), target)
+
+
+def _with_least_gain(layout: Layout, expansions: Sequence[_Expansion], tolerance: Q) -> Layout:
+    """The residual gets a quarter of the tolerance, and every piece stays two gaps wide."""
+    residual = max(expansion.residual(layout) for expansion in expansions)  # in proportion to 1/G
+    narrowest = min(piece.radius for piece in layout.pieces)
+    needed = max(LEAST_GAIN, 4 * residual * layout.G / tolerance, layout.S / narrowest)
+    return replace(layout, G=min(power_of_two_above(needed), layout.G))
 
 
 @dataclass(frozen=True)
@@ -175,6 +198,7 @@ STRATEGY = Strategy(
     pieces=Pieces(size, narrowest=lambda number: 4 / GAINS[number.name]),
     integers=for_integers,
     true_slope=False,
+    tuned=True,
     max_degree=64,  # past it, the full triangular matrix rounds worse than smaller networks do
     summary=_SUMMARY,
 )

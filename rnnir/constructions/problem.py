@@ -8,7 +8,7 @@ from rnnir.ir import Affine, Input, Interval, Polynomial, Q, Target, input_name
 from rnnir.ir.bases import substitute_affine, to_chebyshev
 from rnnir.ir.formula import Formula
 from rnnir.ir.number_types import NumberType
-from rnnir.ir.rational import total
+from rnnir.ir.rational import ZERO, total
 from rnnir.ir.targets.quotient import Quotient
 
 
@@ -24,6 +24,8 @@ class Problem:
     rescale: bool = True
     formulas: tuple[Formula | None, ...] = ()
     """Each function as it was typed, where that is known and says more than its expansion."""
+    tolerance: Q = ZERO
+    """The absolute error to tune for, where that is more than the number type's rounding."""
 
     @property
     def inputs(self) -> list[Input]:

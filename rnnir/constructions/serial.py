@@ -18,11 +18,12 @@ from rnnir.constructions.staged import strategy as staged
 from rnnir.constructions.strategy import Cost, Strategy
 from rnnir.ir import Affine, Builder, Contract, Graph, Interval, Promise, Q, Unit
 from rnnir.ir.error_law import Epochs, ErrorLaw
-from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import ONE, ZERO, coarsened, magnitude_sum, power_of_two_above
 
 _ROUND_ERROR = 64
 """An epoch with rounds of T steps errs by at most 64·(N + 1)·(N + 2)·4^-T, in units of B."""
+_LARGEST_ERROR = Q(2) ** -23
+"""The proof needs every error below this share of the series' height, whatever the tolerance."""
 _LOOP_PEAK = 11
 """No neuron outside the address exceeds this."""
 
@@ -32,8 +33,9 @@ def size(degree: int) -> int:
 
 
 def _least_cost(problem: Problem) -> Cost:
-    N = problem.degree
-    return Cost(size(N), (N + 1) * _round_length(_error(N), problem.number) + 1 if N > 2 else 0)
+    if (N := problem.degree) <= 2 or problem.tolerance:  # a loose one may be met at step 0
+        return Cost(size(N))
+    return Cost(size(N), (N + 1) * _round_length(_error(N), problem.number.epsilon) + 1)
 
 
 def build(problem: Problem) -> Graph:
@@ -45,7 +47,7 @@ def build(problem: Problem) -> Graph:
     B = power_of_two_above(height * Q(65, 64))
     C = [(a + b) / (2 * B) for a, b in pairwise([ZERO, *c[1:], ZERO])]
     error, m = B * _error(N), math.isqrt(N) + 1
-    T = _round_length(error / height, problem.number)
+    T = _round_length(error / height, max(problem.tolerance / height, problem.number.epsilon))
 
     builder = Builder(problem.inputs)
     clock = _add_clock(builder, T)
@@ -63,13 +65,13 @@ def _error(N: int) -> Q:
     return Q(_ROUND_ERROR * (N + 1) * (N + 2))
 
 
-def _round_length(error: Q, number: NumberType) -> int:
-    """The least even T that brings this relative error below the rounding.
+def _round_length(error: Q, goal: Q) -> int:
+    """The least even T that brings this relative error below the goal.
 
     It is at least 18. At 28, `theta` would reach 2^-54, which float64 loses in `timer` but not in
     `tick`, and the address would not stay whole.
     """
-    return next(T for T in count(2, 2) if T != 28 and error <= number.epsilon * 4**T)
+    return next(T for T in count(2, 2) if T != 28 and error <= min(goal, _LARGEST_ERROR) * 4**T)
 
 
 @dataclass(frozen=True)
@@ -168,5 +170,5 @@ _SUMMARY = (
 )
 
 STRATEGY = Strategy(
-    build, _least_cost, size, several_outputs=False, max_degree=4096, summary=_SUMMARY
+    build, _least_cost, size, several_outputs=False, max_degree=4096, tuned=True, summary=_SUMMARY
 )

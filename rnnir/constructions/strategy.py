@@ -37,6 +37,8 @@ class Strategy(NamedTuple):
     pieces: Pieces | None = None
     max_degree: int | None = None
     unscaled: bool = False
+    tuned: bool = False
+    """Whether the problem's tolerance changes the weights, and not only the step to read."""
     integers: Callable[[Problem], Callable[[int], Graph]] | None = None
     """For `quantize`: the graph for neurons of any number of bits. It must come to rest."""
     hint: Callable[[Graph, NumberType | None], Hint] = lambda graph, number: Hint()

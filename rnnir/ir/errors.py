@@ -12,6 +12,10 @@ class InputError(RnnirError, ValueError):
     """A value, a text or the contents of a file cannot be used."""
 
 
+class RoundingError(InputError):
+    """A network cannot meet a tolerance in its number type, however long it runs."""
+
+
 class FileError(RnnirError, OSError):
     """A file cannot be read or written."""
 

@@ -12,6 +12,7 @@ from rnnir.ir.affine import Affine, Ref, input_name
 from rnnir.ir.contract import Contract
 from rnnir.ir.errors import InputError
 from rnnir.ir.fitted import Fitted
+from rnnir.ir.notation import read_rational
 from rnnir.ir.number_types import NumberType, number_type
 from rnnir.ir.parts import Block, Input, Neuron
 from rnnir.ir.printer import to_text
@@ -53,6 +54,8 @@ class Graph:
     """What kind of deep stack this is. A single layer has none."""
     fit: Fitted | None = None
     """The function that the contract's target was fitted to, if there was one."""
+    tolerance: Q | None = None
+    """How far from the target an answer may be, rounding included. None asks for every digit."""
 
     @cached_property
     def neurons(self) -> tuple[Neuron, ...]:
@@ -97,11 +100,12 @@ class Graph:
         number = number_type(texts.pop("dtype")) if "dtype" in texts else None
         assumption = cast(Assumed | None, texts.pop("assume", None))
         signature = Signature.taken_from(texts, self.blocks)
+        tolerance = read_rational(texts.pop("tolerance")) if "tolerance" in texts else None
         typed = replace(self, number=number, assumption=assumption, signature=signature)
-        return replace(typed, attributes=tuple(sorted(texts.items())))
+        return replace(typed, tolerance=tolerance, attributes=tuple(sorted(texts.items())))
 
     def _as_text(self) -> list[tuple[str, str]]:
-        typed = {"dtype": self.number, "assume": self.assumption}
+        typed = {"dtype": self.number, "assume": self.assumption, "tolerance": self.tolerance}
         texts = {key: str(value) for key, value in typed.items() if value is not None}
         texts |= self.signature.as_text() if self.signature else {}
         return sorted([*self.attributes, *texts.items()])

@@ -26,6 +26,8 @@ def verify(graph: Graph) -> None:
             raise InputError(f"{key!r} is not a valid attribute name")
     if graph.assumption is not None:
         require_choice("assumption", graph.assumption, get_args(Assumed))
+    if graph.tolerance is not None and not (graph.tolerance > 0 and graph.contract):
+        raise InputError("a tolerance must be positive, and needs a contract")
     homes = _check_names(graph)
     _check_edges(graph, homes)
     for index, output in enumerate(graph.outputs):

@@ -9,7 +9,11 @@ from rnnir.ir.fitted import Fitted
 
 
 def inherit(result: Graph, operands: Sequence[Graph], fit_error: float) -> Graph:
-    """`fit_error` is the operands' sampled error of fit, as the combination magnifies it."""
+    """`fit_error` is the operands' sampled error of fit, as the combination magnifies it.
+
+    A tolerance was asked of an operand's outputs, and says nothing about the result's.
+    """
+    result = replace(result, tolerance=None)
     if tuned := [graph.number for graph in operands if graph.number]:
         result = replace(result, number=max(tuned, key=lambda number: number.bits))
     if assumed := {graph.assumption for graph in operands if graph.assumption}:

@@ -230,7 +230,7 @@ def _add_output(
 
 
 def _promises(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> tuple[int, list[Promise]]:
-    """Choose the first stage length T so that the first epoch is proved to reach the rounding."""
+    """The first epoch's T is the least that is proved to reach the tolerance, or the rounding."""
     errors: dict[str, Q] = {}  # in units of 4^-T
 
     def error(form: Affine) -> Q:
@@ -243,7 +243,7 @@ def _promises(plan: Plan, problem: Problem, slopes: Sequence[Q]) -> tuple[int, l
     spans = [form_range(y) | Interval.point(_before_first_answer(y, plan)) for y in plan.outputs]
     demands = [max(errors.values()) / _GATE_MARGIN]
     demands += (
-        error(y) / (problem.number.epsilon * span.magnitude)
+        error(y) / max(problem.tolerance, problem.number.epsilon * span.magnitude)
         for y, span in zip(plan.outputs, spans, strict=True)
         if y.terms
     )

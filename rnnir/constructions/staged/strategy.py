@@ -154,5 +154,10 @@ _SUMMARY = (
 )
 
 STRATEGY = Strategy(
-    build, several_variables=True, quotients=True, integers=for_integers, summary=_SUMMARY
+    build,
+    several_variables=True,
+    quotients=True,
+    tuned=True,
+    integers=for_integers,
+    summary=_SUMMARY,
 )
