@@ -139,7 +139,7 @@ def test_shortcuts_in_words_say_what_the_arrows_would():
 @pytest.mark.parametrize("depth", [None, 1, 2, 3])
 def test_folding_loses_and_repeats_no_block(depth):
     graph = paper(40, "none").graph
-    tiles = [tile for part in fold(graph, depth) for tile in part.contents() or [part]]
+    tiles = [tile for part in fold(graph, depth) for tile in part.contents(10) or [part]]
     folded = [block.name for tile in tiles for block in tile.blocks]
     assert sorted(folded) == sorted(block.name for block in graph.blocks)
 

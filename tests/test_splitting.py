@@ -27,7 +27,7 @@ def worst_error(net, f, places=()):
     """Random float64 points in every piece and ever closer to its ends, then around the worst."""
     rng = np.random.default_rng(0)
     lo, hi = net.domain
-    ends = [float(x) for x in getattr(net.polynomial, "breakpoints", (lo, hi))]
+    ends = [float(x) for x in net.polynomial.breakpoints or (lo, hi)]
     near = (hi - lo) * np.outer([-1, 1], 2.0 ** -np.arange(0, 70, 0.5)).ravel()
     inside = [rng.uniform(a, b, 4000 // len(ends)) for a, b in itertools.pairwise(ends)]
     x, worst = np.concatenate([ends, *inside, np.add.outer([*ends, *places], near).ravel()]), 0

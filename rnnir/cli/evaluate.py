@@ -78,7 +78,7 @@ def eval(
     terminal.tell(f"absolute error: {error}")
 
 
-def _error_of_answers(net: rnnir.Network, points: Any, rows: Any) -> str:
+def _error_of_answers(net: "rnnir.Network", points: Any, rows: Any) -> str:
     from rnnir.analysis.describing import rounded_up
     from rnnir.analysis.sampling.answers import answer_error
 
