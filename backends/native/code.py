@@ -1,6 +1,6 @@
 """A builder of one LLVM function that computes on vectors of floats."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -74,6 +74,12 @@ class Code:
         with self.builder.if_then(self._hidden_true, likely=True):
             yield 0
 
+    def call(self, address: Value, *arguments: Value) -> None:
+        """Call the compiled function that lies at an address."""
+        signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        number = self.builder.ptrtoint(address, INDEX)
+        self.builder.call(self.builder.inttoptr(number, signature.as_pointer()), arguments)
+
     def variable(self, initial: Value) -> Value:
         """A place for a value that a loop changes. It ends up in a register."""
         with self.builder.goto_entry_block():
@@ -139,6 +145,23 @@ class Code:
     def multiply_add(self, left: Value, right: Value, addend: Value) -> Value:
         """One fused operation where the CPU has it, otherwise two."""
         return self.apply("fmuladd", left, right, addend)
+
+    def add_term(
+        self, total: Value | None, operand: Value, weight: float, factor: Callable[[float], Value]
+    ) -> Value:
+        """total + weight·operand. A weight other than ±1 is fetched by `factor(weight)`."""
+        builder = self.builder
+        if weight == 1:
+            return operand if total is None else builder.fadd(total, operand)
+        if weight == -1:
+            return builder.fsub(self.constant(0) if total is None else total, operand)
+        if total is None:
+            return builder.fmul(factor(weight), operand)
+        return self.multiply_add(factor(weight), operand, total)
+
+    def larger_words(self, left: Value, right: Value) -> Value:
+        """The larger in each place of two vectors of unsigned 32-bit integers."""
+        return self._intrinsic(f"llvm.umax.v{left.type.count}i32", left.type, left, right)
 
     def apply(self, name: str, *vectors: Value) -> Value:
         """One of LLVM's built-in functions of vectors."""

@@ -77,9 +77,9 @@ class CompiledFunction:
         with COMPILING:
             self._memory = llvm.create_mcjit_compiler(*cpu.prepare(function.module))
             self._memory.finalize_object()
-            address = self._memory.get_function_address(function.name)
+            self.address = self._memory.get_function_address(function.name)
         signature = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(function.args))
-        self._call = signature(address)
+        self._call = signature(self.address)
 
     def __call__(self, *arguments: Any) -> None:
         self._call(*(a.ctypes.data if isinstance(a, np.ndarray) else a for a in arguments))

@@ -28,11 +28,11 @@ class NativeEngine:
     """
 
     def __init__(self, weights: SparseWeights, cpu: Cpu, may_flush: bool = False) -> None:
-        self.dtype = weights.b_h.dtype
+        self.dtype, self.cpu = weights.b_h.dtype, cpu
         varying = dependence.driven(weights)
         general = dependence.split(weights, varying)
         flush = may_flush and _far_from_underflow(weights)
-        self._general = Kernel(general, cpu, flush)
+        self.kernel = Kernel(general, cpu, flush)
 
         self._settled: Kernel | None = None
         self._settling_steps, lasting = dependence.settled(weights, varying)
@@ -40,15 +40,19 @@ class NativeEngine:
         terms = weights.A_h[kept][:, kept].nnz + weights.A_o[:, kept].nnz
         if terms < WORTH_SETTLING * general.matrix.nnz:
             self._settled = Kernel(dependence.split(weights, lasting), cpu, flush)
-            self._lasting_slots = np.array(self._general.source.neuron_slots, int)[lasting[varying]]
+            self._lasting_slots = np.array(self.kernel.source.neuron_slots, int)[lasting[varying]]
 
-        source = self._general.source
+        source = self.kernel.source
         self._lanes = source.lanes
         tile_bytes = max(1, source.slots) * source.lanes * self.dtype.itemsize
         self.block_size = self._lanes * int(np.clip(BLOCK_BYTES // tile_bytes, 8, BLOCK_TILES))
 
+    @property
+    def settles(self) -> bool:
+        return self._settled is not None
+
     def final(self, x: Floats, steps: int, y: Floats) -> Iterator[int]:
-        kernel, tiles = self._general, -(-len(x) // self._lanes)
+        kernel, tiles = self.kernel, -(-len(x) // self._lanes)
         state = kernel.start(tiles)
         pulse: Floats | None = self._stream(x[:, None], 1, tiles)
         done, end = 0, steps + 2  # step t + 1 computes y[t]
@@ -63,10 +67,10 @@ class NativeEngine:
             done, pulse = done + stretch, None
             yield stretch - (done == end)
         outputs = state.tiles[:, kernel.source.output_slots].transpose(0, 2, 1)
-        y[:] = outputs.reshape(tiles * self._lanes, y.shape[1])[: len(y)]
+        y[:] = outputs.reshape(tiles * self._lanes, y.shape[1])[: len(y)] + 0  # never -0
 
     def run(self, sequence: Floats, y: Floats) -> Iterator[int]:
-        kernel, (batch, length, outputs) = self._general, y.shape
+        kernel, (batch, length, outputs) = self.kernel, y.shape
         tiles = -(-batch // self._lanes)
         state = kernel.start(tiles)
         kernel.advance(state, 1, self._stream(sequence[:, :1], 1, tiles))

@@ -14,7 +14,7 @@ from rnnir.backends.native.step import StepWriter
 from rnnir.support.array_types import Floats
 
 ARRAYS = ("tiles", "common", "offsets", "x", "y", "integers", "numbers")
-COUNTS = ("tile_count", "steps", "x_steps", "y_steps")
+COUNTS = ("tile_count", "common_steps", "steps", "x_steps", "y_steps")
 
 MAX_VECTORS = 4
 MAX_SLOT_BYTES = 128
@@ -40,10 +40,10 @@ class KernelSource:
 
     def __init__(self, split: Split, cpu: Cpu, flush: bool) -> None:
         self.dtype = split.matrix.dtype
-        vectors = min(MAX_VECTORS, MAX_SLOT_BYTES // cpu.vector_bytes)
+        self.vectors = vectors = min(MAX_VECTORS, MAX_SLOT_BYTES // cpu.vector_bytes)
         self.lanes = vectors * cpu.lanes(self.dtype)
         # A panel also needs registers for an operand and a weight.
-        layout = plan(split, panel_height=min(6, (cpu.registers - 2) // vectors - 1))
+        self.plan = layout = plan(split, panel_height=min(6, (cpu.registers - 2) // vectors - 1))
         rows, columns = split.matrix.shape
         slots = [layout.slots[row] for row in range(rows)]
         neurons = int(split.varying.sum())
@@ -52,11 +52,11 @@ class KernelSource:
         self.common_neurons = split.common.shape[1] - 1
         self.offsets = split.common.shape[0] - self.common_neurons
 
-        self._flush = flush and cpu.is_x86
+        self.flush = flush and cpu.is_x86
         self._code = Code(ARRAYS, COUNTS, self.dtype, self.lanes)
         self._writer = StepWriter(self._code, layout, vectors)
         self._write_common(split)
-        with self._code.flushing_subnormals() if self._flush else nullcontext():
+        with self._code.flushing_subnormals() if self.flush else nullcontext():
             self._write_tiles()
         self.function: ir.Function = self._code.finish()
         self.tables = self._writer.integers.array(), self._writer.numbers.array()
@@ -78,10 +78,10 @@ class KernelSource:
                 builder.store(builder.fadd(builder.load(total), term), total)
             return builder.load(total)
 
-        with code.loop(code["steps"]) as step:
+        with code.loop(code["common_steps"]) as step:
             with code.loop(self.offsets) as row:
                 offset = row_sum(size, row)
-                if self._flush:
+                if self.flush:
                     offset = self._flushed(offset)
                 code.store(offset, code["offsets"], (step, self.offsets), row)
             with code.loop(size) as row:
@@ -111,7 +111,8 @@ class KernelSource:
                 given = builder.icmp_signed("<", step, code["x_steps"])
                 with builder.if_then(given), code.loop(self.inputs) as entry:
                     token = code.load(code["x"], in_stream(step, self.inputs, entry, tile))
-                    code.store(token, state, (entry, lanes))
+                    # Flushed like every other value, so that no later sum with a zero changes it.
+                    code.store(builder.fadd(token, code.constant(0)), state, (entry, lanes))
                 self._writer.write(state, code.at(code["offsets"], (step, self.offsets)))
                 with builder.if_then(given), code.loop(self.inputs) as entry:
                     code.store(code.constant(0), state, (entry, lanes))
@@ -126,9 +127,10 @@ class Kernel:
     """Compiled code for one split of a network. It holds no state, so threads can share it."""
 
     def __init__(self, split: Split, cpu: Cpu, flush: bool) -> None:
-        self.source = KernelSource(split, cpu, flush)
+        self.split, self.source = split, KernelSource(split, cpu, flush)
         self._function = CompiledFunction(self.source.function, cpu)
-        self._terms = split.matrix.nnz + split.matrix.shape[0] + 1
+        self.address = self._function.address
+        self.terms = split.matrix.nnz + split.matrix.shape[0] + 1
         self._common_terms = split.common.nnz + split.common.shape[0]
 
     def start(self, tiles: int) -> State:
@@ -140,15 +142,16 @@ class Kernel:
     def stretch(self, tiles: int) -> int:
         """The most steps that one call should take."""
         source = self.source
-        work = (tiles * self._terms + self._common_terms) * source.lanes
+        work = (tiles * self.terms + self._common_terms) * source.lanes
         offset_bytes = (source.offsets + 1) * source.dtype.itemsize
         return max(1, min(STRETCH_WORK // work, OFFSET_BYTES // offset_bytes))
 
     def advance(
         self, state: State, steps: int, x: Floats | None = None, y: Floats | None = None
-    ) -> None:
-        """Take `steps` steps. The first len(x) read x, and the first len(y) write y."""
+    ) -> Floats:
+        """Take steps, and return their offsets. The first len(x) read x, and len(y) write y."""
         offsets = np.empty(steps * self.source.offsets, self.source.dtype)
         streams = [offsets[:0] if stream is None else stream for stream in (x, y)]
         arrays = state.tiles, state.common, offsets, *streams, *self.source.tables
-        self._function(*arrays, len(state.tiles), steps, *map(len, streams))
+        self._function(*arrays, len(state.tiles), steps, steps, *map(len, streams))
+        return offsets

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +16,17 @@ from rnnir.backends.native.plan import StepPlan
 
 CHAINS = 8
 """Independent additions that keep the arithmetic units busy: two units, four cycles each."""
+
+
+def adding_order(entry: Sum) -> list[int]:
+    """The places of a short sum's terms. A weight of 1 goes first, where it costs nothing."""
+    return sorted(range(len(entry.terms)), key=lambda place: entry.terms[place][1] != 1)
+
+
+def panel_ways(loop: PanelLoop, vectors: int) -> int:
+    """A low panel takes this many columns at a time, each into totals of its own."""
+    longest = max(len(panel.operands) for panel in loop.panels)
+    return max(1, min(CHAINS // (len(loop.panels[0].targets) * vectors), longest // CHAINS))
 
 
 class ConstantTable:
@@ -74,32 +86,21 @@ class StepWriter:
         code, total = self._code, None
         if offsets := [entry.offset for entry in sums if entry.offset is not None]:
             total = code.broadcast(code.number(self._offsets, *self._this_turn(offsets)))
-        # A term of weight 1 goes first, where it costs no instruction.
-        columns = zip(*(entry.terms for entry in sums), strict=True)
-        for terms in sorted(columns, key=lambda terms: terms[0][1] != 1):
-            operands, weights = zip(*terms, strict=True)
+        for place in adding_order(sums[0]):
+            operands, weights = zip(*(entry.terms[place] for entry in sums), strict=True)
             if operands not in known:
                 known[operands] = code.load(self._state, *self._this_turn(self._places(operands)))
-            total = self._add(total, weights, known[operands])
+            fetch = partial(self._weight, weights)
+            total = code.add_term(total, known[operands], weights[0], fetch)
         return code.constant(0) if total is None else total
 
-    def _add(self, total: Value | None, weights: Sequence[float], operand: Value) -> Value:
-        builder = self._code.builder
-        if weights[0] == 1:
-            return operand if total is None else builder.fadd(total, operand)
-        if weights[0] == -1:
-            return builder.fsub(self._code.constant(0) if total is None else total, operand)
-        if total is None:
-            return builder.fmul(self._weight(weights), operand)
-        return self._code.multiply_add(self._weight(weights), operand, total)
-
-    def _weight(self, weights: Sequence[float]) -> Value:
+    def _weight(self, weights: Sequence[float], first: float) -> Value:
         code = self._code
         if len(set(weights)) > 1:
             start = self.numbers.add(weights)
             return code.broadcast(code.number(code["numbers"], start, self._turn))
         with code.builder.goto_block(self._before_loop) if len(weights) > 1 else nullcontext():
-            return code.broadcast(code.number(code["numbers"], self.numbers.add(weights[0])))
+            return code.broadcast(code.number(code["numbers"], self.numbers.add(first)))
 
     def _this_turn(self, indices: Sequence[int]) -> tuple[Value, ...]:
         """The terms of `indices[turn]`: by arithmetic if they are evenly spaced, or by table."""
@@ -111,11 +112,8 @@ class StepWriter:
         return (self._code.integer(self._code["integers"], self.integers.add(indices), self._turn),)
 
     def _panels(self, loop: PanelLoop) -> None:
-        """A low panel takes several columns at a time, each into totals of its own."""
         code, builder = self._code, self._code.builder
-        height = len(loop.panels[0].targets)
-        longest = max(len(panel.operands) for panel in loop.panels)
-        ways = max(1, min(CHAINS // (height * self._vectors), longest // CHAINS))
+        height, ways = len(loop.panels[0].targets), panel_ways(loop, self._vectors)
         bounds, places, weights = self._panel_tables(loop, ways)
         first_target = self._places(loop.targets)[0]
         with code.loop(len(loop.panels)) as panel:

@@ -41,6 +41,10 @@ class Costs:
         code = 0.045 + 3e-4 * min(neurons, 400)  # larger networks repeat themselves, in loops
         return loading + code + 5e-5 * neurons + 4e-7 * self._terms
 
+    def building_phases(self, steps: int) -> float:
+        """A sample runs one step at a time, and each term becomes code about once."""
+        return 0.02 + steps * (3e-5 + 5e-7 * self._neurons) + 1.3e-4 * self._terms
+
 
 def stack_costs(packed: PackedStack, batch: int, length: int) -> dict[str, float]:
     """The running time of a deep stack. Its native code takes STACK_BUILDING to start."""

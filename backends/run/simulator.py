@@ -1,6 +1,6 @@
 """Run a network in floating point, on the backend that the caller names or that costs least."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -9,9 +9,11 @@ from rnnir.backends.arrays import SparseWeights
 from rnnir.backends.layers import PackedStack
 from rnnir.backends.run import stack
 from rnnir.backends.run.costs import STACK_BUILDING, Chooser, Costs, stack_costs
+from rnnir.backends.run.phasing import Phasing
 from rnnir.backends.run.stepping import csr_engine, dense_engine
+from rnnir.ir import Interval
 from rnnir.support.array_types import Floats
-from rnnir.support.threads import COMPILING, Check, Job, run_blocks, threads_for
+from rnnir.support.threads import COMPILING, Check, run_blocks, threads_for
 
 BACKENDS = ("auto", "csr", "dense", "native")
 
@@ -36,22 +38,22 @@ class Engine(Protocol):
     def run(self, sequence: Floats, y: Floats) -> Iterator[int]: ...
 
 
-def _filled(
-    result: Floats, job: Job, engine: Engine, steps: int, threads: int, check: Check | None = None
-) -> Floats:
-    run_blocks(job, len(result), steps, engine.block_size, threads, check)
-    return result
-
-
 class Simulator:
     """Builds each backend when it is first used, and keeps it. Threads can share a simulator.
 
     `may_flush` lets native code turn subnormal values into zero, which is quicker on x86. It is for
-    networks known not to amplify them: any weights might, over enough steps.
+    networks known not to amplify them: any weights might, over enough steps. The `domain` changes
+    no result: it says for which pulses native code should be quickest.
     """
 
-    def __init__(self, weights: SparseWeights, may_flush: bool = False) -> None:
+    def __init__(
+        self,
+        weights: SparseWeights,
+        may_flush: bool = False,
+        domain: Sequence[Interval | None] = (),
+    ) -> None:
         self._weights, self._may_flush = weights, may_flush
+        self._domain = domain or [None] * weights.A_x.shape[1]
         self._costs = Costs(weights)
         self._csr = csr_engine(weights)
         self._engines: dict[str, Engine] = {"csr": self._csr}
@@ -68,21 +70,35 @@ class Simulator:
         """y[steps] for the pulses x: (batch, inputs) to (batch, outputs)."""
         engine, threads = self._prepare(backend, threads, len(x), steps + 1)
         y = np.empty((len(x), len(self._weights.b_o)), self._weights.b_h.dtype)
-        return _filled(
-            y, lambda i: engine.final(x[i], steps, y[i]), engine, steps + 1, threads, check
+        native = engine is self._engines.get("native")
+        best = self._phasing.engine(x, steps, threads) if native else engine
+        run_blocks(
+            lambda i: best.final(x[i], steps, y[i]),
+            len(x),
+            steps + 1,
+            best.block_size,
+            threads,
+            check,
         )
+        return y
 
     def run(self, sequence: Floats, backend: str = "auto", threads: int | None = None) -> Floats:
         """y at every step: (batch, time, inputs) to (batch, time, outputs)."""
         batch, length, _ = sequence.shape
         engine, threads = self._prepare(backend, threads, batch, length)
         y = np.empty((batch, length, len(self._weights.b_o)), self._weights.b_h.dtype)
-        return _filled(y, lambda i: engine.run(sequence[i], y[i]), engine, length, threads)
+        run_blocks(
+            lambda i: engine.run(sequence[i], y[i]), batch, length, engine.block_size, threads
+        )
+        return y
 
     def states(self, x: Floats, steps: int) -> Floats:
         """h[0] to h[steps] for the pulses x, by CSR: (batch, steps + 1, neurons)."""
         h = np.empty((len(x), steps + 1, len(self._weights.b_h)), self._weights.b_h.dtype)
-        return _filled(h, lambda i: self._csr.states(x[i], h[i]), self._csr, steps + 1, threads=1)
+        run_blocks(
+            lambda i: self._csr.states(x[i], h[i]), len(x), steps + 1, self._csr.block_size, 1
+        )
+        return h
 
     def _prepare(
         self, backend: str, threads: int | None, batch: int, steps: int
@@ -101,7 +117,9 @@ class Simulator:
         from rnnir.backends.native.cpu import host  # LLVM is slow to load
         from rnnir.backends.native.engine import NativeEngine
 
-        return NativeEngine(self._weights, host(), self._may_flush)
+        engine = NativeEngine(self._weights, host(), self._may_flush)
+        self._phasing = Phasing(engine, self._costs, self._domain)
+        return engine
 
     def _choose(self, threads: int | None, batch: int, steps: int) -> str:
         costs, running = self._costs, {}

@@ -62,7 +62,8 @@ class Lowered:
 
     @cached_property
     def simulator(self) -> Simulator:
-        return Simulator(self.weights, may_flush=self.graph.contract is not None)
+        may_flush = self.graph.contract is not None
+        return Simulator(self.weights, may_flush, self.graph.domain)
 
     @cached_property
     def useful_steps(self) -> int:
