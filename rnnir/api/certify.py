@@ -1,25 +1,31 @@
 """Prove or refute a network's error from its weights, rounding included."""
 
+import inspect
 import math
 import sys
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from rnnir.analysis.lowered import Lowered
-from rnnir.analysis.proving import by_identities, sampled_refutation
-from rnnir.analysis.sampling import measure
+from rnnir.analysis.proving import by_identities, name_of, own_targets, sampled_refutation
 from rnnir.backends.run.simulator import BACKENDS
 from rnnir.certifier.certificate import EXACT, Certificate
 from rnnir.certifier.claim import Claim
 from rnnir.certifier.identities.work import NoProof, Work
 from rnnir.certifier.question import Finding, Question, Refutation
+from rnnir.certifier.stand_ins import in_pieces
 from rnnir.frontend import read_interval, read_positive, read_source
 from rnnir.frontend.domains import read_named_intervals
-from rnnir.ir import InputError, Interval, RnnirError, Target
+from rnnir.frontend.targets import read_function
+from rnnir.frontend.text.spelling import shortened
+from rnnir.ir import Graph, InputError, Interval, RnnirError, Target
 from rnnir.ir.errors import listed, require_choice, require_integer
 from rnnir.ir.number_types import FLOAT32
 from rnnir.ir.rational import to_float
@@ -53,7 +59,8 @@ def certify(
     tol: the largest error to allow. Without it, the result has the least `bound` that was found,
         which may leave out a sliver next to a jump of the target.
     steps, target, domain, dtype: by default the network's own. Imported weights need the first two.
-        `target` is any source that `compile` takes, with coefficients in the given `order`.
+        `target` is any source that `compile` takes, with coefficients in the given `order`, or a
+        function such as "exp(x)". A fit's own target is its function, so a callable's needs one.
         dtype="exact" takes the exact weights and no rounding. With it, steps="all" asks for a
         bound of the form bound·ratio^(t - steps) for all later steps.
     seconds: the time limit: by default 60, and none for an exhaustive run.
@@ -69,10 +76,12 @@ def certify(
         limit = to_float(read_positive("seconds", seconds))
     if backend is not None and not exhaustive:
         raise InputError("a backend applies only to an exhaustive run: other proofs cover all")
+    targets, against = _targets(net, target, sides, order)
     question = Question(
         labels=net.variables,
         domain=sides,
-        targets=_targets(net, target, sides, order),
+        targets=targets,
+        against=against,
         number=None if is_exact else floats.number,
         steps=_steps(floats, steps, is_exact),
         tol=None if tol is None else read_positive("the tolerance", tol),
@@ -98,18 +107,28 @@ def _in_any_order(floats: Lowered, question: Question, seconds: float, start: fl
                 raise NoProof(f"the {seconds:g} s ran out")
 
         found = by_identities(floats, question, work := Work(share, check))
-        if found.ending is None or question.steps is None:
-            return found
-        if not has_boxes:
-            witness = sampled_refutation(floats, question, work) if question.tol else None
-            return found._replace(ending=witness) if witness else found
+    if not isinstance(found.ending, str) or question.steps is None:
+        return found
+    if has_boxes:
+        with suppress(NoProof):  # a function may have no pieces, as at a pole
+            return _with_boxes(floats, question, found, seconds, start)
+    witness = sampled_refutation(floats, question, work) if question.tol else None
+    return found._replace(ending=witness) if witness else found
 
+
+def _with_boxes(
+    floats: Lowered, question: Question, found: Finding, seconds: float, start: float
+) -> Finding:
+    """Improve on what the identities have found."""
     from rnnir.certifier import search  # it loads LLVM, which most proofs do without
 
-    claim = _claim(floats, question)
-    if found.bound < math.inf and not search.is_small_enough(claim):
+    def method(asked: Question) -> Finding:
+        claim = _claim(floats, asked)
+        return search.search(claim, found.bound, seconds, start, _cores(), progress.task)
+
+    if found.bound < math.inf and not search.is_small_enough(_claim(floats, question)):
         return found
-    searched = search.search(claim, found.bound, seconds, start, _cores(), progress.task)
+    searched = in_pieces(question, method, Work(seconds / 4))
     if searched.bound < found.bound or searched.ending is None:
         return searched._replace(remark=found.remark if searched.ending else "")
     if found.bound == math.inf or isinstance(searched.ending, Refutation):
@@ -126,12 +145,20 @@ def _exhaustively(floats: Lowered, question: Question, backend: str, seconds: fl
         raise InputError(f"only float32 can be run exhaustively: {name} has too many values")
     if len(question.box) != 1:
         raise InputError("only a network of one variable can be run exhaustively")
-    claim, simulator = _claim(floats, question), floats.simulator
+    simulator = floats.simulator
 
-    def run(x: Any, check: Check) -> Any:
-        return simulator.final(x, claim.steps, backend, threads=1, check=check)
+    def method(asked: Question) -> Finding:
+        claim = _claim(floats, asked)
 
-    return exhaust(claim, run, backend, seconds, _cores(), progress.task)
+        def run(x: Any, check: Check) -> Any:
+            return simulator.final(x, claim.steps, backend, threads=1, check=check)
+
+        return exhaust(claim, run, backend, seconds, _cores(), progress.task)
+
+    try:
+        return in_pieces(question, method, Work(min(seconds, DEFAULT_SECONDS) / 4))
+    except NoProof as reason:
+        return Finding("exhaustive", str(reason), backend=backend)
 
 
 def _claim(floats: Lowered, question: Question) -> Claim:
@@ -182,26 +209,10 @@ def _domain(net: Network, given: object) -> list[Interval]:
 
 def _targets(
     net: Network, source: Any, sides: list[Interval], order: str | None
-) -> tuple[Target, ...]:
-    """In the names of the graph's inputs."""
+) -> tuple[tuple[Target, ...], str]:
+    """In the names of the graph's inputs, and what to call them."""
     outputs = len(net.graph.outputs)
-    if source is None:
-        targets = measure.targets_of(net.graph)
-        if targets is None or not all(target.is_expanded for target in targets):
-            raise InputError("this network names no polynomial: give the target to certify against")
-    else:
-        is_list = outputs > 1 and isinstance(source, list | tuple)  # so ["0", "1"] is not 0 + 1·x
-        # Reading on one interval would cut pieces, and move a breakpoint that lies at its end.
-        named = dict(zip(net.variables, sides, strict=True)) if len(sides) > 1 else None
-        if named and len(named) < len(sides):
-            raise InputError("two inputs have one name, so a target cannot tell them apart")
-        targets = []
-        for entry in source if is_list else [source]:
-            read = read_source(entry, named, order)
-            for note in read.notes:
-                warnings.warn(note, stacklevel=3)
-            names = dict(zip(read.variables, net.graph.input_names, strict=False))
-            targets += (target.rename(names) for target in read.polynomials)
+    targets, name = _own(net.graph) if source is None else _given(net, source, sides, order)
     if len(targets) != outputs:
         raise InputError(f"give one target for each output: {outputs}, not {len(targets)}")
     for span in (Interval(ends[0], ends[-1]) for p in targets if (ends := p.breakpoints)):
@@ -213,4 +224,47 @@ def _targets(
     for quotient in (target for target in targets if isinstance(target, Quotient)):
         labelled = quotient.rename(dict(zip(inputs, labels, strict=True)))
         labelled.denominator_on(dict(zip(labels, sides, strict=True)))  # refuses a zero
-    return tuple(targets)
+    return tuple(targets), name
+
+
+def _own(graph: Graph) -> tuple[Sequence[Target], str]:
+    own = own_targets(graph)
+    if own and graph.fit and own[0] == [graph.fit.function]:
+        return own
+    if graph.fit:
+        raise InputError(
+            f"this network rests on a fit to {shortened(graph.fit.name)}, but lacks its formula: "
+            "give the target as text, or in Python give net.polynomial to certify against the fit"
+        )
+    if not own or not all(target.is_expanded for target in own[0]):
+        raise InputError("this network names no polynomial: give the target to certify against")
+    return own
+
+
+def _given(
+    net: Network, source: Any, sides: list[Interval], order: str | None
+) -> tuple[Sequence[Target], str]:
+    is_list = len(net.graph.outputs) > 1 and isinstance(source, list | tuple)
+    # Reading on one interval would cut pieces, and move a breakpoint that lies at its end.
+    named = dict(zip(net.variables, sides, strict=True)) if len(sides) > 1 else None
+    if named and len(named) < len(sides):
+        raise InputError("two inputs have one name, so a target cannot tell them apart")
+    targets: list[Target] = []
+    names: list[str] = []
+    notes: list[str] = []
+    for entry in source if is_list else [source]:  # so ["0", "1"] is not 0 + 1·x
+        if isinstance(entry, np.ufunc | partial) or inspect.isroutine(entry):
+            raise InputError('nothing can be proved of a callable: give text such as "exp(x)"')
+        if (sampled := read_function(entry, net.variables)) and sampled.function:
+            targets.append(sampled.function)
+            names.append(shortened(sampled.name))
+            notes += sampled.notes
+        else:
+            read = read_source(entry, named, order)
+            inputs = dict(zip(read.variables, net.graph.input_names, strict=False))
+            targets += (target.rename(inputs) for target in read.polynomials)
+            names.append(name_of(read.polynomials) or "the given formula")
+            notes += read.notes
+    for note in notes:
+        warnings.warn(note, stacklevel=4)
+    return targets, ", ".join(dict.fromkeys(names)) + f" ({'; '.join(notes)})" * bool(notes)

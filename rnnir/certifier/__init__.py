@@ -17,5 +17,10 @@ Boxes, in one variable, and exhaustive runs:
     boxes.py        the difference of the two, and how a box is cut
     search.py       covering the domain with boxes; or exhaustion.py, running every number
 
+A function as the target of any of them:
+
+    functions.py    its distance from a polynomial that stands in for it
+    stand_ins.py    a finding about that polynomial, carried over to the function
+
 forecast.py only chooses how to spend the time.
 """

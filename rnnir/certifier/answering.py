@@ -1,7 +1,7 @@
 """Answer a question by the identities."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rnnir.certifier.certificate import rounded, slivers
 from rnnir.certifier.identities.proofs import least_errors, prove, prove_rate
@@ -9,7 +9,8 @@ from rnnir.certifier.identities.spans import above
 from rnnir.certifier.identities.system import System
 from rnnir.certifier.identities.work import NoProof, Work
 from rnnir.certifier.question import Decay, Finding, Question, Refutation
-from rnnir.ir import Interval, Q, input_name
+from rnnir.certifier.stand_ins import StandIns
+from rnnir.ir import Interval, Q, Target, input_name
 from rnnir.ir.proof_hint import Hint
 from rnnir.ir.rational import ONE, float_above, show
 
@@ -17,12 +18,21 @@ USEFUL = Q(1, 32)
 """With no tolerance, a bound is useful if it is at most this part of the targets' size."""
 
 
-def answer(system: System, question: Question, hint: Hint, work: Work) -> Finding:
-    """Raises NoProof if there is no bound at all. A tolerance is always about the whole domain."""
+def answer(
+    system: System, question: Question, hint: Hint, proposed: Mapping[int, Target], work: Work
+) -> Finding:
+    """Raises NoProof if there is no bound at all. A tolerance is always about the whole domain.
+
+    `proposed` has a polynomial to stand in for each of the question's functions.
+    """
+    stand_ins = StandIns(question, proposed, work)
     if question.steps is None:
-        return _for_all_steps(system, question, work)
-    proof = prove(system, question.box, question.targets, question.steps, hint, work)
-    bound, everywhere = float_above(proof.bound), float_above(proof.everywhere)
+        return _for_all_steps(system, question, stand_ins, work)
+    proof = prove(system, question.box, stand_ins.targets, question.steps, hint, work)
+    if question.functions:  # a stand-in's jumps are not the function's, so nothing is left out
+        proof = proof._replace(bound=proof.everywhere, left_out=())
+    gap = stand_ins.gap(proof.everywhere)
+    bound, everywhere = float_above(proof.bound + gap), float_above(proof.everywhere + gap)
     if bound == math.inf:
         raise NoProof("the identities' bound is past every float")
     too_loose = "the identities give no better bound"
@@ -31,15 +41,18 @@ def answer(system: System, question: Question, hint: Hint, work: Work) -> Findin
         return Finding("identities", ending, bound, proof.left_out)
     if everywhere <= question.tol:
         return Finding("identities", None, everywhere)
+    if refutation := stand_ins.refutation(proof.everywhere):
+        return Finding("identities", refutation, everywhere)
     remark = ""
     if proof.left_out:
         remark = f"Except {slivers(proof.left_out)}, the error is at most {rounded(bound)}"
     return Finding("identities", too_loose, everywhere, remark=remark)
 
 
-def _for_all_steps(system: System, question: Question, work: Work) -> Finding:
+def _for_all_steps(system: System, question: Question, stand_ins: StandIns, work: Work) -> Finding:
     """With a tolerance, from the first step that meets it."""
-    start, constant, ratio, residual = prove_rate(system, question.box, question.targets, work)
+    start, constant, ratio, residual = prove_rate(system, question.box, stand_ins.targets, work)
+    residual += stand_ins.gap(residual)
     allowed = math.inf if question.tol is None else -float_above(-question.tol)
     ending = "the error may never fall so low" if residual >= allowed else None
     while not ending and constant + residual > allowed:

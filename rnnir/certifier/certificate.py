@@ -29,6 +29,8 @@ class Certificate:
     ratio: for all later steps, the error at step t ≥ steps is at most bound·ratio^(t - steps).
     x, output, error: when refuted, that output errs by at least `error` at x.
     reason: the verdict in words, and why an undecided search stopped.
+    obstacle: when undecided, that cause alone.
+    against: the target, in a few words.
     method: the one that gave the verdict, or else the bound.
     domain: the first and the last number that the verdict is about; by name for several variables.
     backend: the only one that the verdict holds for, or None for any order of summation.
@@ -43,6 +45,8 @@ class Certificate:
     output: int | None
     error: float | None
     reason: str
+    obstacle: str | None
+    against: str
     method: Method
     tol: float | None
     steps: int | None
@@ -56,6 +60,7 @@ class Certificate:
     def of(cls, question: Question, found: Finding, seconds: float) -> Self:
         witness = found.ending if isinstance(found.ending, Refutation) else None
         ends = [(to_float(lo), to_float(hi)) for lo, hi in question.box]
+        sentences = _reason(question, found), found.remark, f"The target is {question.against}"
         return cls(
             verdict="refuted" if witness else "undecided" if found.ending else "proved",
             bound=found.bound,
@@ -64,7 +69,9 @@ class Certificate:
             x=witness.x if witness else None,
             output=witness.output if witness else None,
             error=witness.error if witness else None,
-            reason=". ".join(filter(None, [_reason(question, found), found.remark])),
+            reason=". ".join(filter(None, sentences)),
+            obstacle=found.ending if isinstance(found.ending, str) else None,
+            against=question.against,
             method=found.method,
             tol=None if question.tol is None else to_float(question.tol),
             steps=found.decay.start if found.decay else question.steps,

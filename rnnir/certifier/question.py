@@ -11,6 +11,7 @@ from rnnir.certifier.identities.segments import numbers_in
 from rnnir.certifier.identities.spans import Span
 from rnnir.ir import Interval, Q, Target
 from rnnir.ir.number_types import NumberType
+from rnnir.ir.targets.function import Function
 
 Method = Literal["identities", "boxes", "exhaustive"]
 
@@ -20,6 +21,7 @@ class Question:
     """Is |y[steps](x) - target(x)| ≤ tol for every number x of the type in the domain?
 
     targets: one for each output, in the variables `$0`, `$1` and so on.
+    against: what the targets are, for people.
     number: None for exact arithmetic, where x is any real number.
     steps: None for all steps from some first one on.
     tol: None asks for the least bound that can be proved.
@@ -28,6 +30,7 @@ class Question:
     labels: Sequence[str]
     domain: Sequence[Interval]
     targets: tuple[Target, ...]
+    against: str
     number: NumberType | None
     steps: int | None
     tol: Q | None = None
@@ -36,6 +39,11 @@ class Question:
     def box(self) -> list[Span]:
         """Each variable's first and last number."""
         return [numbers_in(side, self.number) for side in self.domain]
+
+    @property
+    def functions(self) -> dict[int, Function]:
+        """The targets that need a polynomial to stand in for them, by their output."""
+        return {i: f for i, f in enumerate(self.targets) if isinstance(f, Function)}
 
 
 @dataclass

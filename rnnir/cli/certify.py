@@ -24,7 +24,7 @@ def certify(
         str | None, option("E", "The largest error to allow. Default: prove the least bound.")
     ] = None,
     target: Annotated[
-        list[str] | None, option("SOURCE", "The polynomial to meet; repeat it for each output.")
+        list[str] | None, option("SOURCE", "The formula or function to meet; one for each output.")
     ] = None,
     steps: Annotated[
         str | None, option("T", "Certify y[T]. With --dtype exact, `all` proves a rate.")

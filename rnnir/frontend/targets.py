@@ -1,8 +1,9 @@
-"""A function to be approximated, from text, sympy or a callable, as something to sample."""
+"""A function to be approximated or certified against, from text, sympy or a callable."""
 
 import math
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from rnnir.frontend import limits
 from rnnir.frontend.objects.sympy_trees import is_sympy, read_sympy
+from rnnir.frontend.text.expansion import expand
 from rnnir.frontend.text.expressions import parse
 from rnnir.frontend.text.functions import as_function
 from rnnir.frontend.text.spelling import quoted, shortened
@@ -50,6 +52,34 @@ def read_target(f: object, declared: Collection[str], probe: Floats) -> SampledF
     if _takes_arrays(f, probe):
         return SampledFunction(name, variable, lambda x: _on_array(f, name, x), 2**18)
     return SampledFunction(name, variable, lambda x: _on_each(f, name, x), 2**16)
+
+
+def read_function(f: object, labels: Sequence[str]) -> SampledFunction | None:
+    """Text or sympy that is no polynomial or quotient with exact coefficients, or else None.
+
+    In several variables, constants such as pi are left for `read_source` to round.
+    """
+    expression = None
+    with suppress(InputError):  # `read_source` knows more kinds of text, and reports the fault
+        if isinstance(f, str):
+            expression = parse(f, labels, is_function=True)
+        elif is_sympy(f):
+            expression = read_sympy(f, limits.MAX_FUNCTION_TOKENS)
+    if not expression or all(map(_is_rational, expression.root.walk())):
+        return None
+    is_one_variable = len(labels) == 1 and len(expression.variables) <= 1
+    with suppress(InputError):
+        if expand(expression).notes == expression.notes or not is_one_variable:
+            return None
+    if not is_one_variable:
+        raise InputError(f"a function such as {quoted(f)} can be a target only in one variable")
+    return _from_expression(expression, str(f).strip(), ())
+
+
+def _is_rational(node: Node) -> bool:
+    if node.kind != "power":
+        return node.kind != "call"
+    return node.operands[1].kind == "number" and node.operands[1].value.denominator == 1
 
 
 def _from_expression(

@@ -28,8 +28,10 @@ def _monotone(f: Rule, lo: float = -math.inf, hi: float = math.inf) -> Rule:
 def _power(x: arb, y: arb) -> arb:
     if 0 not in x or not y > 0:
         return x**y
-    ends = (x.lower(), x.upper()) if y.is_integer() else (x.upper(),)
-    return arb(0).union(ends[0] ** y).union(ends[-1] ** y)
+    if y.is_integer():
+        return arb(0).union(x.lower() ** y).union(x.upper() ** y)
+    below = (-x.lower()) ** y if y.contains_integer() else arb(0)  # 9/3 is no exact ball
+    return below.union(-below).union(x.upper() ** y)
 
 
 def _series_power(x: arb_series, y: arb_series) -> arb_series:
