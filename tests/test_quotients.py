@@ -218,6 +218,35 @@ def test_refusals_name_the_place(text, domain, message):
         rnnir.compile(text, domain)
 
 
+@pytest.mark.parametrize(
+    ("text", "f"),
+    [
+        ("1/((16x^5 - 20x^3 + 5x - 0.3)^2 + 1e-7)", lambda x: 16 * x**5 - 20 * x**3 + 5 * x),
+        ("1/((x - 0.3)^2 + 1e-7)", lambda x: x),
+    ],
+)
+def test_the_sampled_floor_finds_a_narrow_peak(text, f):
+    net, x = rnnir.compile(text), np.linspace(-1, 1, 200_001)
+    x = x[np.argsort(abs(f(x) - 0.3))[:100]]
+    wanted = exactly(lambda x: 1 / ((f(x) - F(3, 10)) ** 2 + F(1, 10**7)), x[:, None])
+    assert np.abs(net(x) - wanted).max() <= 1.5 * net.rounding_floor() < 1e-6 * wanted.max()
+
+
+def test_pieces_beside_a_quotient_are_refused():
+    with pytest.raises(InputError, match="both pieces and a quotient"):
+        rnnir.compile(["1/x", rnnir.Piecewise([1, 1.5, 2], ["x", "x^2"])], (1, 2))
+
+
+@pytest.mark.parametrize("row", [0, 4])
+def test_quantizes(row):
+    text, domain, f, *_ = TABLE[row]
+    small = rnnir.quantize(text, domain, bits=8)
+    lo, hi = domain
+    x = lo + (hi - lo) * np.arange(256) / 256
+    error = np.abs(small(x) - f(x)).max() / float(small.last_place)
+    assert error == pytest.approx(small.error) and error < 1
+
+
 def test_only_staged_takes_a_quotient():
     with pytest.raises(InputError, match="takes no quotient: use the staged strategy"):
         rnnir.compile("1/x", (1, 2), strategy="fold")

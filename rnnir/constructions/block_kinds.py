@@ -16,7 +16,7 @@ BLOCK_KINDS = {
     "input": "Stores the input, which arrives at step 0 only, for the blocks that need it later.",
     "loop": "Holds the running values of the recurrence that adds up the polynomial.",
     "ramp": "Measures how far the input lies beyond a fixed point of the domain.",
-    "square": "Squares a number, as a sum of ever finer zigzags that gains two bits a step.",
+    "square": "Squares a number, and may divide by another, as a sum of ever finer zigzags.",
     "sum": "Adds up a result over the steps.",
     "table": "Stores the coefficients in its weights, and gives out the one that is selected.",
 }

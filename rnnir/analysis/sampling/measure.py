@@ -18,7 +18,7 @@ def sample_points(graph: Graph, count: int, number: NumberType) -> Floats:
     """Seeded points of shape (count, inputs), denser towards the ends, which come first.
 
     An input without a domain is sampled on [-1, 1]. The last points go to any steep pieces inside
-    a composition.
+    a composition, and to any peaks.
     """
     generator = np.random.default_rng(0)
     u = np.cos(np.pi * generator.random((count, len(graph.inputs))))
@@ -32,9 +32,22 @@ def sample_points(graph: Graph, count: int, number: NumberType) -> Floats:
     ends = np.where(visits, lo[visited], lo[0]), np.where(visits, hi[visited], hi[-1])
     x = between(*ends, u)
     steep = steep_points(targets_of(graph) or (), graph.input_names, x[:64])
+    steep = np.vstack([steep, _around_peaks(graph, x[: count // 4], generator)])
     steep = generator.permutation(steep)[: count // 2]
     x[count - len(steep) :] = steep
     return x.astype(number.name)
+
+
+def _around_peaks(graph: Graph, sample: Floats, generator: np.random.Generator) -> Floats:
+    """Each row of the sample, drawn towards a peak by a factor of any order of magnitude."""
+    box = {name: side or UNIT for name, side in zip(graph.input_names, graph.domain, strict=True)}
+    peaks = [point for target in targets_of(graph) or () for point in target.peaks(box)]
+    if not peaks:
+        return sample[:0]
+    rows = generator.permutation([[to_float(point[name]) for name in box] for point in peaks])
+    tops, share = np.resize(rows, sample.shape), 2 ** generator.uniform(-32, -4, (len(sample), 1))
+    x: Floats = tops + (share * sample - share * tops)
+    return x
 
 
 def cells(graph: Graph) -> tuple[Floats, Floats]:

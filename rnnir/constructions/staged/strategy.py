@@ -17,7 +17,6 @@ from rnnir.constructions.staged.planner import ALLOWED_LOSS, best_plan
 from rnnir.constructions.staged.typed import typed_plan
 from rnnir.constructions.strategy import Strategy
 from rnnir.ir import Graph, Polynomial, Q
-from rnnir.ir.targets.quotient import Quotient
 
 _FAR_SMALLER, _LOSS_IF_FAR_SMALLER = 0.6, 3
 """A plan with at most this share of the neurons may have this many times the noise."""
@@ -114,10 +113,7 @@ def _rational(problem: Problem) -> _Design:
         series = [Series(p, box) for p in polynomials]
         return best_plan(series, _size_before_dividing, _no_ceiling, problem.number.epsilon)
 
-    slopes = [
-        division.lipschitz(f, box) if isinstance(f, Quotient) else Series(f, box).lipschitz
-        for f in problem.functions
-    ]
+    slopes = [division.lipschitz(f, box) for f in problem.functions]
     plans = division.fraction_plans(problem.functions, box, planner)
     designs = [_Design(plan, problem, slopes, reduction) for plan in plans]
     designs += designs[0].as_typed(budget=2 * designs[0].size)

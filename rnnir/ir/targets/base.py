@@ -115,6 +115,10 @@ class Target(ABC):
         """Each target with pieces that is a part of it, after what that part is applied to."""
         return ()
 
+    def peaks(self, box: Sides) -> list[Point]:
+        """Points where it may rise far more sharply than its degree suggests."""
+        return []
+
     def piece_at(self, x: Q) -> Target:
         """What it equals from x up to the next breakpoint."""
         return self

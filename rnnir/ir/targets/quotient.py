@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from flint import fmpq_poly
+
+from rnnir.ir.algebra import to_fmpq
 from rnnir.ir.errors import InputError
 from rnnir.ir.notation import read_form
 from rnnir.ir.rational import ONE, ZERO, Interval, Q, coarsened
@@ -12,7 +15,7 @@ from rnnir.ir.targets.base import Clause, Notation, Point, Sides, Target
 from rnnir.ir.targets.extremes import SLACK, minimum, one_signed_range, place
 from rnnir.ir.targets.polynomial import Polynomial
 
-_MOST_ROUNDS = 16
+_MOST_ROUNDS, _MOST_POLES = 16, 64
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,6 +71,15 @@ class Quotient(Target):
         )
         verdicts = [is_never_negative(gap.terms, sides) for gap in gaps]
         return False if False in verdicts else None if None in verdicts else True
+
+    def peaks(self, box: Sides) -> list[Point]:
+        """The points nearest to its poles, or else one where the denominator is least."""
+        q, centre = self.denominator, {name: side.centre for name, side in box.items()}
+        if len(q.variables) > 1 or q.degree > _MOST_POLES:
+            return [minimum(_scaled(q.value_at(centre), q), box).point]
+        (name,), poles = q.variables, fmpq_poly([*map(to_fmpq, q.dense())]).complex_roots()
+        places = {min(max(float(z.real), box[name].lo), box[name].hi) for z, _ in poles}
+        return [centre | {name: Q(x)} for x in sorted(places)]
 
     def split(self) -> tuple[Polynomial, Quotient]:
         """A polynomial and a remainder that add up to this, by long division.
