@@ -210,6 +210,16 @@ def test_a_header_of_the_users_is_never_replaced(header, tmp_path):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [header]
 
 
+def test_quantize_refuses_a_users_header_before_it_reads_the_polynomial(tmp_path, capsys):
+    (tmp_path / "sensor.h").write_text("int mine;")
+    with pytest.raises(SystemExit):
+        main(["quantize", "x^^2", "-o", str(tmp_path / "sensor.c")])
+    assert "would also replace" in capsys.readouterr().err
+    with pytest.raises(rnnir.InputError, match="would also replace"):
+        rnnir.quantize("x", bits=8).export(tmp_path / "sensor.c")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["int mine;"]
+
+
 def test_rnnirs_own_header_is_replaced_unless_it_was_edited(tmp_path, capsys):
     source, header = tmp_path / "p.c", tmp_path / "p.h"
     with pytest.raises(SystemExit, match="0"):
@@ -217,13 +227,18 @@ def test_rnnirs_own_header_is_replaced_unless_it_was_edited(tmp_path, capsys):
     assert "p.c and " in (told := "".join(capsys.readouterr())) and "p.h" in told
     text = header.read_bytes()
     without_checksum = text[: text.rindex(b"/*")]
-    for old in (text, b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"), without_checksum):
+    for old in (without_checksum, text, b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n")):
         header.write_bytes(old)
         one_neuron().export(source)
         assert "x in [-3, 3]" in header.read_text()
-    for edited in (text + b"int mine;\n", text.replace(b"#endif", b"int mine;\n#endif")):
+    text = header.read_bytes()
+    for edited in (
+        text + b"int mine;\n",
+        text.replace(b"#endif", b"int mine;\n#endif"),
+        text[: text.rindex(b"/*")] + b"int mine;\n",
+    ):
         header.write_bytes(edited)
-        with pytest.raises(rnnir.InputError, match="was edited"):
+        with pytest.raises(rnnir.InputError, match="edited"):
             one_neuron().export(source)
         assert header.read_bytes() == edited
 

@@ -133,6 +133,14 @@ def test_torch_is_nan_for_just_the_sequences_that_leave_the_domain():
     np.testing.assert_allclose(net.to_torch()(torch.tensor(x)).detach(), wanted, atol=1e-9)
 
 
+def test_float32_is_refused_where_it_keeps_only_two_digits(tmp_path):
+    generator = np.random.default_rng(0)
+    mlp = narrow.MLP(*(generator.normal(size=shape) for shape in ((2, 12), 2, (1, 2), 1)))
+    net = narrow.from_mlps(mlp, length=12, activation="tanh", method="linear-sum")
+    with pytest.raises(rnnir.InputError, match="use float64"):  # it would err by 0.4%
+        net.export(tmp_path / "n.npz", "float32")
+
+
 def test_float32_serves_tanh_and_is_refused_for_sigmoid(tmp_path):
     net, values = copied("rnn", "tanh")
     net.export(tmp_path / "n.npz", "float32")

@@ -101,7 +101,7 @@ def test_the_bias_counts_once_and_the_activation_is_relu(consumer, tmp_path):
     states = [
         model.run(None, {"x": x, "steps": np.array(t)})[0].ravel().tolist() for t in (-1, 0, 1)
     ]
-    assert states == [[2.25, 0], [2.25, 0], [1.375, 0.25]]
+    np.testing.assert_equal(states, [[np.nan, np.nan], [2.25, 0], [1.375, 0.25]])
 
 
 @settings(max_examples=15)

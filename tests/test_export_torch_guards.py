@@ -84,6 +84,8 @@ def test_a_staircase_is_found_wherever_its_weights_go(tmp_path):
     for net in (
         paper.compose(fold, smooth),
         paper.compose(smooth, fold),
+        paper.hold(paper.compose(smooth, fold)),
+        paper.map_input(fold, [[0.5]]),
         fold.optimize("full"),
         compiled("pieces"),
         rnnir.load(tmp_path / "p.npz"),
@@ -93,6 +95,11 @@ def test_a_staircase_is_found_wherever_its_weights_go(tmp_path):
             slopes(net.to_torch(), [0.3] * np.ones(1), steps=6)
     composed = paper.compose(smooth, smooth).to_torch()
     np.testing.assert_allclose(slopes(composed, np.array([0.5, 1])), [0.5, 4], atol=1e-6)
+
+
+def test_large_coefficients_are_no_staircase():
+    module = rnnir.compile("1e20*(x^3 - x/2)", strategy="paper").to_torch()
+    np.testing.assert_allclose(slopes(module, np.array([0.3])), [-2.3e19], rtol=1e-6)
 
 
 def test_a_staircase_still_trains():

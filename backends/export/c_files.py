@@ -16,7 +16,7 @@ _SYSTEM_HEADERS = """
 """
 """C's standard headers, then those that they include with gcc and glibc."""
 
-_MAX_HEADER_BYTES = 2**28
+_MAX_BYTES = 2**28
 
 _OPENING = re.compile(rb"(\xef\xbb\xbf)?/\*\s+\* [^\n]*, written by rnnir\.\s")
 _CHECKSUM = re.compile(rb"/\* rnnir replaces this file unless it is edited: ([0-9a-f]{8}) \*/")
@@ -53,13 +53,12 @@ def require_room_for_header(source: Path) -> None:
             f"the header of {source.name} would hide the system's <{header.name.lower()}>: "
             "choose another name"
         )
-    if not header.is_file() or not (old := read_bytes(header, _MAX_HEADER_BYTES)):
+    if not header.is_file() or not (old := read_bytes(header, _MAX_BYTES)):
         return
-    sealed = _CHECKSUM.search(old)
     if not _OPENING.match(old):
         cause = "which rnnir did not write"
-    elif sealed and sealed[1].decode() != _checksum(old.replace(sealed[0], b"")):
-        cause = "which was edited after rnnir wrote it"
+    elif not _is_as_written(old, source):
+        cause = "which may have been edited since rnnir wrote it"
     else:
         return
     raise InputError(
@@ -68,6 +67,17 @@ def require_room_for_header(source: Path) -> None:
     )
 
 
+def _is_as_written(header: bytes, source: Path) -> bool:
+    """By its checksum or, if it has none, by the copy that its source opens with."""
+    if sealed := _CHECKSUM.search(header):
+        return sealed[1].decode() == _checksum(header.replace(sealed[0], b""))
+    return source.is_file() and _ink(read_bytes(source, _MAX_BYTES)).startswith(_ink(header))
+
+
 def _checksum(text: bytes) -> str:
-    """Of the printable ASCII alone, so that other line ends or indentation count as no edit."""
-    return f"{zlib.crc32(re.sub(rb'[^!-~]', b'', text)):08x}"
+    return f"{zlib.crc32(_ink(text)):08x}"
+
+
+def _ink(text: bytes) -> bytes:
+    """The printable ASCII alone, so that other line ends or indentation count as no edit."""
+    return re.sub(rb"[^!-~]", b"", text)

@@ -103,6 +103,10 @@ class _Nodes:
         faults = self.add("Where", self.add("And", above, below), zero, nan)
         return self.add("ReduceSum", faults, self.constant("input_axis", [1], np.int64))
 
+    def nan_if_negative(self, count: str) -> str:
+        negative = self.add("Less", count, self.constant("no_steps", 0, np.int64))
+        return self.add("Where", negative, self.constant("nan", np.nan), self.constant("zero", 0))
+
     def graph(self, name: str, inputs: list[Any], outputs: list[Any]) -> Any:
         constants = [numpy_helper.from_array(array, key) for key, array in self._constants.items()]
         return helper.make_graph(self._nodes, name, inputs, outputs, constants)
@@ -130,10 +134,12 @@ def _evaluation(net: LayerDeployment, weights: DenseWeights) -> Any:
     always = nodes.constant("always", True, np.bool_)
     first = nodes.add("Relu", nodes.product("x", "A_x", "b_h"))
     nodes.product(first, "A_h")  # checked once, to keep the loop quick
-    last = nodes.add("Loop", "steps", always, first, body=_body(weights))
+    # OpenVINO would take -1 to mean for ever.
+    count = nodes.add("Max", "steps", nodes.constant("no_steps", 0, np.int64))
+    last = nodes.add("Loop", count, always, first, body=_body(weights))
     y = nodes.product(last, "A_o", "b_o")
     fault = nodes.add("Add", nodes.nan_outside("x", lower, upper), nodes.nan_if_rounded())
-    nodes.add("Add", y, fault, name="y")
+    nodes.add("Add", y, nodes.add("Add", fault, nodes.nan_if_negative("steps")), name="y")
     inputs = [_batch("x", lower), helper.make_tensor_value_info("steps", TensorProto.INT64, [])]
     return nodes.graph("network", inputs, [_batch("y", weights.b_o)])
 

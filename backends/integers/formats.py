@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from rnnir.backends.export.c_files import require_room_for_header
 from rnnir.ir.errors import InputError, listed
 from rnnir.support.files import PathLike, as_path
 
@@ -18,6 +19,8 @@ def require_exportable(path: PathLike) -> str:
         raise InputError(
             f"a network in integers exports to {listed(INTEGER_FORMATS)}, and {path} is neither"
         )
+    if suffix == ".c":
+        require_room_for_header(as_path(path))
     return INTEGER_FORMATS[suffix]
 
 

@@ -28,7 +28,7 @@ from rnnir.support.threads import checked_threads
 
 BACKENDS = ("auto", "dense", "native", "exact")
 
-FLOAT32_SLACK = 0.01
+FLOAT32_SLACK = 0.001
 """float32 layers are refused if they move an output by more than this share of the largest."""
 
 _FLOAT32_SAMPLES = 32
@@ -166,7 +166,7 @@ class NarrowNetwork(BaseNetwork):
         number = number_type("float64" if dtype is None else dtype)
         if number == FLOAT32 and not self._survives_float32:
             raise InputError(
-                f"float32 would move this network's outputs by more than {FLOAT32_SLACK:.0%} of "
+                f"float32 would move this network's outputs by more than {FLOAT32_SLACK:.1%} of "
                 "their size: use float64"
             )
         return number

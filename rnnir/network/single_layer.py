@@ -256,12 +256,12 @@ class Network(BaseNetwork):
         return LayerDeployment(graph, floats.number, floats.weights, *texts, steps, caveats)
 
     def _why_no_slope(self, dtype: DTypeLike | None) -> str | None:
-        if not has_switches(self.lowered(dtype).weights):
+        smooth = [name for name in STRATEGIES if row(name).true_slope]
+        if self.strategy in smooth or not has_switches(self.lowered(dtype).weights):
             return None
-        smooth = listed(name for name in STRATEGIES if row(name).true_slope)
         return (
             "this network's output is a staircase in x, so its slope is not its function's: "
-            f"compile with the strategy {smooth}, or pass x.detach()"
+            f"compile with the strategy {listed(smooth)}, or pass x.detach()"
         )
 
     def _pulses(self, x: Any, exactly: bool, check: bool) -> tuple[NDArray[Any], tuple[int, ...]]:
