@@ -138,11 +138,11 @@ def test_error_bound_takes_an_array():
         net.error_bound([1.5])
 
 
-def test_run_warns_outside_what_was_assumed(recwarn):
+def test_run_is_refused_outside_what_was_assumed():
     graph = rnnir.compile("x^2", (1, 2)).graph
     pulse, inside = (rnnir.Network(graph.with_attributes(assume=a)) for a in ("pulse", "domain"))
     pulse.run([[[1.5], [0]]]), inside.run([[[1.5], [0]]]), inside.run([[[1.5], [2]]])
-    assert not recwarn
     for net, tokens in ((pulse, [1.5, 2]), (pulse, [3, 0]), (inside, [1.5, 3])):
-        with pytest.warns(UserWarning, match="optimised with assume="):
+        with pytest.raises(InputError, match="optimised with assume="):
             net.run(np.reshape(tokens, (1, 2, 1)))
+        assert net.run(np.reshape(tokens, (1, 2, 1)), check_domain=False).shape == (1, 2, 1)

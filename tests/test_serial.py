@@ -80,13 +80,13 @@ def test_as_the_outer_operand_it_starts_afresh_at_every_tick(strategy):
     assert assert_bound_holds(net, lambda x: x**6 - x**2, [F(1), F(-2, 3)], 254) < 1e-6
 
 
-def test_float32_warns_where_it_keeps_too_few_digits():
+def test_float32_is_refused_where_it_keeps_too_few_digits():
     assert (
         rnnir.compile(random_chebyshev(8), strategy="serial", dtype="float32").rounding_floor()
         < 1e-4
     )
-    with pytest.warns(UserWarning, match="in float32.*fewer than 3 good digits"):
-        rnnir.compile(random_chebyshev(256), strategy="serial", dtype="float32")
+    with pytest.raises(rnnir.InputError, match=r"in float32.*fewer than 3 good digits"):
+        rnnir.compile(random_chebyshev(256), strategy="serial", dtype="float32")(0.5)
 
 
 @pytest.mark.parametrize(("built", "run"), [("float32", "float64"), ("float64", "float32")])

@@ -268,28 +268,6 @@ def test_outputs_share_squarings():
     assert rnnir.compile([p, q]).hidden_size == rnnir.compile(p).hidden_size + 2 * 3 + 3
 
 
-@pytest.mark.parametrize(
-    "answer",
-    [
-        lambda: rnnir.compile(random_chebyshev(64), strategy="paper"),
-        lambda: rnnir.compile([1] * 10, (-10, 10), strategy="paper", rescale=False),
-        lambda: rnnir.compile(random_chebyshev(20), strategy="paper")(0.9, dtype="float32"),
-        lambda: rnnir.compile([1] * 34, strategy="paper", passes="none", dtype="float32")(0.9),
-        lambda: rnnir.paper.hold(rnnir.compile("x^3 + x^8"))(0.5),
-    ],
-)
-def test_a_network_that_rounding_ruins_comes_with_a_warning(answer):
-    with pytest.warns(UserWarning, match="fewer than 3 good digits") as caught:
-        answer()
-    assert [warning.filename for warning in caught] == [__file__]
-
-
-def test_an_export_in_too_short_a_number_type_warns(tmp_path):
-    net = rnnir.compile(random_chebyshev(20), strategy="paper")
-    with pytest.warns(UserWarning, match="in float32"):
-        net.export(tmp_path / "p.npz", dtype="float32")
-
-
 @pytest.mark.parametrize("strategy", ["fold", "serial"])
 @pytest.mark.parametrize(("text", "size"), [("7", 0), ("3x - 1", 2), ("x^2 - x", 5)])
 def test_degrees_up_to_2_keep_their_small_networks(strategy, text, size):

@@ -17,7 +17,7 @@ class Format(NamedTuple):
     """Its module, the optional package that it needs, and whether it takes deep stacks too.
 
     `forms` are what its `write` takes as a third argument. `beside` is the suffix of a second file
-    that it writes beside the one named.
+    that it writes beside the one named. An `exact` format rounds no weight.
     """
 
     module: str
@@ -25,6 +25,7 @@ class Format(NamedTuple):
     stacks: bool = False
     forms: tuple[str, ...] = ()
     beside: str | None = None
+    exact: bool = False
 
 
 FORMATS = {
@@ -32,8 +33,8 @@ FORMATS = {
     ".safetensors": Format("safetensors", "safetensors", stacks=True),
     ".onnx": Format("onnx", "onnx", forms=("loop", "step")),
     ".c": Format("c", beside=".h"),
-    ".json": Format("json"),
-    ".tex": Format("tex", forms=("matrices", "equations")),
+    ".json": Format("json", exact=True),
+    ".tex": Format("tex", forms=("matrices", "equations"), exact=True),
 }
 
 FORMS = "; ".join(f"{listed(row.forms)} for {key}" for key, row in FORMATS.items() if row.forms)

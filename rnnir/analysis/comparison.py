@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from rnnir.analysis import describing
-from rnnir.analysis.lowered import FEWEST_DIGITS, Lowered, error_bound
+from rnnir.analysis.lowered import Lowered, error_bound
 from rnnir.support.text_tables import Sheet, Tabular
 
 
@@ -24,10 +24,10 @@ class StrategyFigures:
 
     @staticmethod
     def of(strategy: str, net: Lowered) -> "StrategyFigures":
-        graph, steps, accurate = net.graph, net.useful_steps, net.digits >= FEWEST_DIGITS
+        graph, steps, accurate = net.graph, net.useful_steps, not net.refusal
         notes = describing.caveats(graph)
-        if not accurate:
-            notes.append(f"It keeps fewer than {FEWEST_DIGITS} good digits in {net.number}.")
+        if net.refusal:
+            notes.append(f"Its answers are refused: {net.refusal.partition('. ')[0]}.")
         sizes = len(graph.neurons), describing.nonzeros(graph)
         errors = error_bound(graph, steps), net.floor
         return StrategyFigures(strategy, *sizes, steps, *errors, " ".join(notes) or None, accurate)

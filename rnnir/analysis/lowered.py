@@ -1,6 +1,5 @@
 """A network in one floating-point type: whether it fits, how long to run, and what it loses."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,22 +7,20 @@ import numpy as np
 from propcache.api import cached_property
 
 from rnnir.analysis.describing import rounded_up
-from rnnir.analysis.sampling import measure
-from rnnir.analysis.sampling.floor import FEWEST_POINTS, Survey, input_rounding, search, survey
-from rnnir.analysis.sampling.hard_points import jump_heights
-from rnnir.analysis.stalled_clocks import stall
+from rnnir.analysis.sampling.floor import Survey, glance, input_rounding, search
+from rnnir.analysis.sampling.hard_points import Jumps
+from rnnir.analysis.self_check import SelfCheck
 from rnnir.backends.arrays import SparseWeights, to_csr
 from rnnir.backends.run.simulator import Simulator
 from rnnir.ir import Contract, Graph, InputError, Q
-from rnnir.ir.clocks import find_clocks
 from rnnir.ir.error_law import next_tick
+from rnnir.ir.fitted import FIT_MARGIN
 from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import ONE, float_above, show
 from rnnir.support.array_types import Floats
 
 _FEWEST_FLOATS = 32
 """A domain must span this many floats, or rounding the input alone would leave it."""
-FEWEST_DIGITS = 3
 MARGIN = 4
 """A tolerance must be this many times the sampled floor."""
 
@@ -32,6 +29,19 @@ def contract_of(graph: Graph) -> Contract:
     if not graph.contract:
         raise InputError("imported weights carry no error bound: say how many steps to run for")
     return graph.contract
+
+
+def left_by_fit(graph: Graph, tolerance: Q) -> Q:
+    """A tolerance is a distance from the function, so the error of a fit uses up part of it."""
+    if not graph.fit:
+        return tolerance
+    if tolerance <= (used := Q(graph.fit.error) * Q(FIT_MARGIN)):
+        raise InputError(
+            f"the tolerance {show(tolerance)} is below {rounded_up(float_above(used))}, which "
+            "covers the distance from this network's fit to its function. Running longer gets no "
+            "closer: approximate it again with a smaller tol"
+        )
+    return tolerance - used
 
 
 def error_bound(graph: Graph, t: int) -> float:
@@ -44,7 +54,6 @@ class Lowered:
 
     def __init__(self, graph: Graph, number: NumberType) -> None:
         self.graph, self.number = graph, number
-        self._checked = False
 
     @cached_property
     def weights(self) -> SparseWeights:
@@ -87,30 +96,32 @@ class Lowered:
     @cached_property
     def floor(self) -> float:
         """The largest sampled error from the useful steps on, the rounding of x included."""
-        return float(self._survey.errors.max())
+        return float(self.sample.errors.max())
 
     @property
     def digits(self) -> float:
         """The decimal digits that the worst output keeps of its own height, on the same sample."""
-        return self._survey.digits(self.number)
+        return self.sample.digits(self.number)
 
     @cached_property
     def least_tolerance(self) -> float:
         """The floor with a margin for the points that were not sampled."""
-        last_place = float(self.number.epsilon) * float(self._survey.heights.max())
+        last_place = float(self.number.epsilon) * float(self.sample.heights.max())
         return MARGIN * max(self.floor, last_place) + input_rounding(self.graph, self.number)
 
     def steps_for(self, tolerance: Q, x: Floats) -> int:
         """When the proved bound and the rounding together first meet the tolerance, at these x."""
         contract = contract_of(self.graph)
+        asked, tolerance = tolerance, left_by_fit(self.graph, tolerance)
         contract.require_above_residual(tolerance)
         if tolerance < self.least_tolerance:
+            least = float_above(asked - tolerance) + self.least_tolerance
             raise InputError(
-                f"the tolerance {show(tolerance)} is below {rounded_up(self.least_tolerance)}, the "
+                f"the tolerance {show(asked)} is below {rounded_up(least)}, the "
                 f"least that {self.number} can promise here: that is a margin over this network's "
                 f"sampled rounding floor of {self.floor:.2g}. The exact backend has no floor"
             )
-        jumps = jump_heights(self.graph, self.number, x)
+        jumps = self._jumps.heights(x)
         if (room := tolerance - Q(self.least_tolerance) - Q(jumps.max(initial=0))) < 0:
             raise InputError(
                 f"{float(x[jumps.argmax(), 0])!r} is so close to a jump of {jumps.max():.2g} that "
@@ -120,44 +131,23 @@ class Lowered:
             return self.useful_steps
         return contract.steps_for(room, self.graph.domain)
 
-    def require_running_clock(self) -> None:
-        """Refuse to choose the step where a clock stops before the answer is ready."""
-        if self._stall:
-            raise InputError(self._stall)
+    @cached_property
+    def self_check(self) -> SelfCheck:
+        """Whether the answers at the useful steps can be trusted."""
+        few = glance(self.graph, self.weights, self.simulator, self.useful_steps)
+        return SelfCheck(self.graph, self.number, few, lambda: self.sample)
 
-    def warn_once_if_inaccurate(self, stacklevel: int) -> None:
-        """Run a few points, and warn if some output has lost nearly all its digits."""
-        if self._checked or not measure.targets_of(self.graph):
-            return
-        self._checked = True
-        errors, heights = self._few_points
-        if not np.any(lost := errors > heights / 10**FEWEST_DIGITS):
-            return
-        advice = "The default strategy in float64, on a domain near 0, loses least"
-        if self._stall:
-            advice = f"That is because {self._stall}"
-        warnings.warn(
-            f"in {self.number} this network keeps fewer than {FEWEST_DIGITS} good digits: it errs "
-            f"by {errors[lost][0]:.2g} where its output reaches {heights[lost][0]:.2g}. {advice}",
-            stacklevel=stacklevel + 1,
-        )
+    @property
+    def refusal(self) -> str | None:
+        """Why `net(x)` and the float exports are refused, if rounding is the cause."""
+        return None if self.answering_step is None else self.self_check.refusal
 
     @cached_property
-    def _few_points(self) -> Floats:
-        """Each output's largest error and largest magnitude, at the useful steps."""
-        x = measure.sample_points(self.graph, FEWEST_POINTS, self.number)
-        tried = survey(self.graph, self.weights, self.simulator, x, [self.useful_steps])
-        largest: Floats = np.max(tried, axis=1)
-        return largest
+    def _jumps(self) -> Jumps:
+        return Jumps(self.graph, self.number)
 
     @cached_property
-    def _stall(self) -> str | None:
-        return (
-            stall(self.graph, self.number, *self._few_points) if find_clocks(self.graph) else None
-        )
-
-    @cached_property
-    def _survey(self) -> Survey:
+    def sample(self) -> Survey:
         """Up to four times as late as `net(x)` reads, so that an answer which fades is seen."""
         times: Sequence[int] = range(self.useful_steps, 4 * self.useful_steps + 16)
         if contract_of(self.graph).ticks_only:

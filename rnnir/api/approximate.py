@@ -24,7 +24,7 @@ from rnnir.frontend.targets import read_target
 from rnnir.frontend.text.expansion import expand
 from rnnir.frontend.text.spelling import shortened
 from rnnir.ir import InputError, Interval, Q, input_name
-from rnnir.ir.fitted import Fitted
+from rnnir.ir.fitted import FIT_MARGIN, Fitted
 from rnnir.ir.number_types import NumberType, number_type
 from rnnir.ir.rational import UNIT, show, to_float
 from rnnir.ir.targets.base import all_breakpoints
@@ -32,7 +32,7 @@ from rnnir.ir.targets.quotient import Quotient
 from rnnir.network import Network
 from rnnir.passes import Selection, checked
 
-_FIT_MARGIN = 1 + 1 / 64  # the fit's error is sampled, so this is for the points in between
+_DEFAULT_TOLERANCE = 1e-6
 _PIECES_ROUNDING = 128  # in last places of the function's height: a first guess, with its margin
 _SPARSE = 32  # every so many samples show what rounding a constant to 40 digits does
 _LARGE_NETWORK = 55  # neurons: its degree is high enough for pieces to round less
@@ -41,7 +41,7 @@ _LARGE_NETWORK = 55  # neurons: its degree is high enough for pieces to round le
 def approximate(
     f: Any,
     domain: Any = None,
-    tol: Any = 1e-6,
+    tol: Any = None,
     *,
     strategy: str = DEFAULT,
     max_steps: int | None = None,
@@ -53,7 +53,8 @@ def approximate(
 
     f: text such as "log(1+x)*cos(2x)", a sympy expression, or a callable on floats or arrays.
     domain: (lo, hi), or {name: (lo, hi)}. The default is [-1, 1].
-    tol: the largest absolute error, of the fit and the network's rounding together.
+    tol: the largest absolute error, of the fit and the network's rounding together. The default
+        is 1e-6, or that share of the largest |f| if that is less.
     strategy: "fold" and "smallest" may split the domain, and so can follow kinks and singular ends.
         "smallest" also tries a quotient of polynomials as it stands, with no fit.
 
@@ -63,7 +64,7 @@ def approximate(
     check_strategy(strategy, max_steps)
     number = number_type(dtype)
     options = {"max_steps": max_steps, "passes": checked(passes), "rescale": rescale}
-    tolerance = to_float(read_number(tol))
+    tolerance = _DEFAULT_TOLERANCE if tol is None else to_float(read_number(tol))
     if not 0 < tolerance < np.inf:
         raise InputError(f"the tolerance must be a positive float64, not {show(read_number(tol))}")
     declared, interval = _read_domain(domain)
@@ -71,7 +72,10 @@ def approximate(
     target = read_target(f, declared, probe=span.from_unit(np.array([-0.7, 0.1, 0.6])))
     for note in target.notes:
         warnings.warn(note, stacklevel=2)
-    job = _Job(Fitter(Tabulation.survey(target, span)), tolerance, number, strategy, options)
+    samples = Tabulation.survey(target, span)
+    if tol is None:
+        tolerance = tolerance * min(float(np.abs(samples.y).max()), 1) or tolerance
+    job = _Job(Fitter(samples), tolerance, number, strategy, options)
     if strategy == SMALLEST:
         return _smallest(job)
     return _in_pieces(job, strategy) if row(strategy).pieces else _whole(job)
@@ -99,7 +103,7 @@ class _Job:
         """The same for any source, which is this far from the function."""
         target, interval = self.fitter.samples.target, self.fitter.samples.span.domain
         domain, dtype = {target.variable: interval}, self.number.name
-        with warnings.catch_warnings(action="ignore"):  # it may be passed over; net(x) warns anew
+        with warnings.catch_warnings(action="ignore"):  # its notes have been given
             net = compile(source, domain, strategy=self.strategy, dtype=dtype, **self.options)
         graph = replace(net.graph, fit=Fitted(target.name, error, self.tolerance, target.function))
         return Network(graph, net.pass_records), net.lowered().least_tolerance
@@ -120,7 +124,7 @@ def _whole(job: _Job, most_degree: int = MAX_FIT_DEGREE) -> Network:
     """One polynomial. If fit and rounding together miss the tolerance, fit again more tightly."""
     net, rounding = None, 0.0
     while True:
-        fit = job.fitter.least_degree((job.tolerance - rounding) / _FIT_MARGIN, most_degree)
+        fit = job.fitter.least_degree((job.tolerance - rounding) / FIT_MARGIN, most_degree)
         if _accuracy([fit], rounding) > job.tolerance:
             cause = _network_cause(net, rounding) if net else _fit_cause(job, fit, most_degree)
             raise job.refusal(_best_reached([fit], rounding) + cause)
@@ -148,7 +152,7 @@ def _in_pieces(job: _Job, strategy: str) -> Network:
     most_degree, worst = row(strategy).max_degree or MAX_FIT_DEGREE, math.inf
     room = max(job.tolerance - _PIECES_ROUNDING * last_place, job.tolerance / 2)
     while True:
-        fits = _fewest_neurons(job, strategy, room / _FIT_MARGIN, most_degree)
+        fits = _fewest_neurons(job, strategy, room / FIT_MARGIN, most_degree)
         net, rounding = job.build(fits)
         if _accuracy(fits, rounding) <= job.tolerance:
             return net
@@ -209,7 +213,7 @@ def _as_quotient(job: _Job) -> Network | None:
             points = ({input_name(0): Q(x)} for x in samples.x[::_SPARSE].tolist())
             error = to_float(max(abs(named.value_at(x) - function.value_at(x)) for x in points))
         net, rounding = job.compiled(expression, error)
-        if error * _FIT_MARGIN + rounding <= job.tolerance:
+        if error * FIT_MARGIN + rounding <= job.tolerance:
             return net
     return None
 
@@ -257,7 +261,7 @@ def _read_domain(domain: Any) -> tuple[list[str], Interval]:
 
 
 def _accuracy(fits: Sequence[Fit], rounding: float) -> float:
-    return max(fit.error for fit in fits) * _FIT_MARGIN + rounding
+    return max(fit.error for fit in fits) * FIT_MARGIN + rounding
 
 
 def _best_reached(fits: Sequence[Fit], rounding: float) -> str:

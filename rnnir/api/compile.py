@@ -59,8 +59,6 @@ def compile(
             net = net.optimize(passes) if passes == "full" else net
         else:
             net = network_for(problem, passes, strategy or usual_strategy(problem))
-        if passes in ("default", "full"):  # with unrepaired clocks, the first net(x) warns
-            net.lowered().warn_once_if_inaccurate(stacklevel=2)
     return net
 
 

@@ -39,7 +39,8 @@ def smallest(problem: Problem, build: Callable[[str], Network], max_steps: int |
         if is_late(net.default_steps()):
             failures.append(f"{name} takes {net.default_steps():,}")
         elif not best or net.hidden_size < best.hidden_size:
-            if net.lowered().digits >= _SHARE_OF_DIGITS * usual.lowered().digits:
+            enough = _SHARE_OF_DIGITS * usual.lowered().digits
+            if net.lowered().digits >= enough and not net.lowered().refusal:
                 best = net
             else:
                 failures.append(f"{name} loses too many digits")

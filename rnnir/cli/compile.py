@@ -82,6 +82,8 @@ def _finish(net: rnnir.Network, output: Path | None) -> None:
     print(*(f"{name:<16}{value}" for name, value in facts.items()), sep="\n")
     for line in caveats(net.graph):
         print(line)
+    if refusal := net.lowered().refusal:
+        terminal.tell(f"note: eval and the float exports will be refused: {refusal}")
 
 
 def write_network(net: BaseNetwork, output: Path | None) -> None:

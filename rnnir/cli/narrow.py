@@ -32,7 +32,8 @@ def narrow(
         str, option("NAME", f"{listed(ACTIVATIONS)}, as in the MLPs of an .npz. Default: tanh.")
     ] = "tanh",
     tol: Annotated[
-        str | None, option("E", "The error to meet. Default: 0.01, or none with --neurons/--bits.")
+        str | None,
+        option("E", "The error to meet. Default: 0.01*min(1, max|f|); none with --neurons/--bits."),
     ] = None,
     norm: Annotated[str | None, option("P", "sup (default), or a number p.")] = None,
     method: Annotated[

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from rnnir.ir.notation import STRING, read_form
 from rnnir.ir.targets.function import Function
 
+FIT_MARGIN = 1 + 1 / 64
+"""The error of a fit is sampled, so this factor allows for the points in between."""
+
 _FLOAT = r"([0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)"
 
 

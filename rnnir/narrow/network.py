@@ -150,6 +150,9 @@ class NarrowNetwork(BaseNetwork):
                     "network has no exact meaning: use another backend"
                 )
 
+    def _require_exportable(self, dtype: DTypeLike | None) -> None:
+        self._number_type(dtype)
+
     def _deployment(self, dtype: DTypeLike | None) -> StackDeployment:
         return StackDeployment(self.graph, self._number_type(dtype))
 
@@ -167,7 +170,7 @@ class NarrowNetwork(BaseNetwork):
         if number == FLOAT32 and not self._survives_float32:
             raise InputError(
                 f"float32 would move this network's outputs by more than {FLOAT32_SLACK:.1%} of "
-                "their size: use float64"
+                "their size, or past its tolerance: use float64"
             )
         return number
 
@@ -181,10 +184,14 @@ class NarrowNetwork(BaseNetwork):
         wanted = self.run(x, check_domain=False)
         with np.errstate(all="ignore"):
             found = stack.run(layers.pack(self.graph, FLOAT32), x)
-        return bool(np.abs(found - wanted).max() <= FLOAT32_SLACK * np.abs(wanted).max())
+        spare = recorded(self.graph, "spare_tolerance")
+        slack = min(FLOAT32_SLACK * np.abs(wanted).max(), np.inf if spare is None else spare)
+        return bool(np.abs(found - wanted).max() <= slack)
 
-    def _with_error(self, error: float) -> "NarrowNetwork":
-        """The same weights, with their measured error on record."""
-        result = NarrowNetwork(self.graph.with_attributes(sampled_error=repr(float(error))))
+    def _with_error(self, error: float, tolerance: float = np.inf) -> "NarrowNetwork":
+        """The same weights, with their measured error on record, and what it leaves to spare."""
+        figures = {"sampled_error": error, "spare_tolerance": tolerance - error}
+        texts = {key: repr(float(value)) for key, value in figures.items() if value < np.inf}
+        result = NarrowNetwork(self.graph.with_attributes(**texts))
         result._simulator = self._simulator
         return result

@@ -77,13 +77,24 @@ class BaseNetwork(ABC):
         self, path: PathLike, dtype: DTypeLike | None = None, *, form: str | None = None
     ) -> None:
         """Write the weights in the format that the suffix names, in this form if it has several."""
+        if (row := FORMATS.get(as_path(path).suffix.lower())) and not row.exact:
+            self._require_exportable(dtype)
         export(self._deployment(dtype), path, form)
 
     def to_torch(self, dtype: DTypeLike | None = None) -> Any:
         """The network as a torch module."""
         with importing("torch", "to_torch()"):
             from rnnir.backends.export.torch import to_module
-        return to_module(self._deployment(dtype), self._deployment, self._why_no_slope(dtype))
+
+        def checked(dtype: DTypeLike | None) -> Deployment:
+            self._require_exportable(dtype)
+            return self._deployment(dtype)
+
+        return to_module(checked(dtype), checked, self._why_no_slope(dtype))
+
+    @abstractmethod
+    def _require_exportable(self, dtype: DTypeLike | None) -> None:
+        """Refuse a number type in which the rounded weights would answer wrongly."""
 
     @abstractmethod
     def _deployment(self, dtype: DTypeLike | None) -> Deployment: ...

@@ -1,7 +1,6 @@
 """A single-layer ReLU RNN: run it, bound its error, and take its weights."""
 
 import copy
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rnnir.analysis import describing
-from rnnir.analysis.lowered import Lowered, contract_of, error_bound
+from rnnir.analysis.lowered import Lowered, contract_of, error_bound, left_by_fit
+from rnnir.analysis.self_check import require_clear_of_gaps
 from rnnir.backends import arrays
 from rnnir.backends.arrays import DenseWeights, SparseWeights
 from rnnir.backends.export.deployment import LayerDeployment
@@ -111,16 +111,30 @@ class Network(BaseNetwork):
     ) -> Any:
         """y[steps] for the pulse x: a scalar or any array, with several inputs on its last axis.
 
-        Without `steps` or `tol`, the result is as accurate as the number type allows. Outside the
-        domain it means nothing, so such an x is refused unless `check_domain` is off.
+        Without `steps` or `tol`, it runs until only rounding is left, and is refused where that
+        would keep under three digits. Outside the domain the result means nothing, so such an x is
+        refused unless `check_domain` is off.
         """
         floats, threads = self.lowered(dtype), _check_run_options(backend, threads)
         rows, shape = self._pulses(x, backend == "exact", check_domain)
-        steps = self._steps(steps, tol, rows, floats, backend == "exact")
+        if steps is not None and tol is not None:
+            raise InputError("give either steps or a tolerance, not both")
         if backend == "exact":
-            y = exact.final(self.graph, rows, steps)
+            if steps is None:
+                require_clear_of_gaps(self.graph, rows)
+            step = _given_or_default(steps, floats) if tol is None else self.steps_for(tol)
+            y = exact.final(self.graph, rows, step)
+        elif steps is None and tol is None:
+            floats.self_check.require_passed()
+            y = floats.simulator.final(rows, floats.useful_steps, backend, threads)
+            floats.self_check.require_right(rows, y)
         else:
-            y = floats.simulator.final(rows, steps, backend, threads)
+            step = (
+                _given_or_default(steps, floats)
+                if tol is None
+                else floats.steps_for(_tolerance(tol), rows)
+            )
+            y = floats.simulator.final(rows, step, backend, threads)
         return y.reshape(shape + self._output_axis)[()]
 
     def trace(
@@ -136,7 +150,7 @@ class Network(BaseNetwork):
         require_choice("backend for a trace", backend, ("csr", "exact"))
         floats = self.lowered(dtype)
         rows, shape = self._pulses(x, backend == "exact", check_domain)
-        steps = self._steps(steps, None, rows, floats, backend == "exact")
+        steps = _given_or_default(steps, floats)
         size = len(rows) * (steps + 1) * max(self.hidden_size, 1)
         require_integer("the trace's number of values", size, 0, MAX_TRACE_VALUES)
         if backend == "exact":
@@ -159,8 +173,12 @@ class Network(BaseNetwork):
         backend: str = "auto",
         threads: int | None = None,
         dtype: DTypeLike | None = None,
+        check_domain: bool = True,
     ) -> NDArray[Any]:
-        """The outputs for any finite input sequences: (batch, time, inputs) to (…, outputs)."""
+        """The outputs for finite input sequences: (batch, time, inputs) to (…, outputs).
+
+        Inputs that passes assumed away are refused, unless `check_domain` is off.
+        """
         floats, threads = self.lowered(dtype), _check_run_options(backend, threads)
         tokens = values.as_array(sequence, backend == "exact")
         if tokens.ndim != 3 or tokens.shape[2] != len(self.variables):
@@ -169,7 +187,8 @@ class Network(BaseNetwork):
                 f"not {tokens.shape}"
             )
         values.require_in_domain(tokens, [Input(label) for label in self.variables])
-        _warn_unless_assumed(self.graph, tokens)
+        if check_domain:
+            _require_assumed(self.graph, tokens)
         if backend == "exact":
             return exact.run(self.graph, tokens)
         return floats.simulator.run(tokens, backend, threads)
@@ -186,8 +205,9 @@ class Network(BaseNetwork):
         return np.reshape(bounds, steps.shape) if steps.ndim else bounds[0]
 
     def steps_for(self, tol: Any) -> int:
-        """The first step at which `error_bound` meets the tolerance."""
-        return contract_of(self.graph).steps_for(_tolerance(tol), self.graph.domain)
+        """The first step at which `error_bound` meets the tolerance, less any `fit_error`."""
+        room = left_by_fit(self.graph, _tolerance(tol))
+        return contract_of(self.graph).steps_for(room, self.graph.domain)
 
     def default_steps(self, dtype: DTypeLike | None = None) -> int:
         """How long `net(x)` runs: until the proved bound is below the number type's rounding."""
@@ -248,9 +268,12 @@ class Network(BaseNetwork):
         number = number_type(self.dtype if dtype is None else dtype)
         return self._versions.setdefault(number, Lowered(self.graph, number))
 
+    def _require_exportable(self, dtype: DTypeLike | None) -> None:
+        if (floats := self.lowered(dtype)).answering_step is not None:
+            floats.self_check.require_exportable()
+
     def _deployment(self, dtype: DTypeLike | None) -> LayerDeployment:
         graph, floats = self.graph, self.lowered(dtype)
-        floats.warn_once_if_inaccurate(stacklevel=3)
         texts = str(self), describing.equations(graph)
         steps, caveats = floats.answering_step, describing.caveats(graph)
         return LayerDeployment(graph, floats.number, floats.weights, *texts, steps, caveats)
@@ -270,24 +293,16 @@ class Network(BaseNetwork):
             values.require_in_domain(rows, self.graph.inputs)
         return rows, shape
 
-    def _steps(self, steps: int | None, tol: Any, x: Floats, floats: Lowered, exactly: bool) -> int:
-        if steps is not None:
-            if tol is not None:
-                raise InputError("give either steps or a tolerance, not both")
-            return require_integer("steps", steps, 0, MAX_STEPS)
-        if tol is None:
-            if not exactly:
-                floats.require_running_clock()
-                floats.warn_once_if_inaccurate(stacklevel=3)
-            return floats.useful_steps
-        return self.steps_for(tol) if exactly else floats.steps_for(_tolerance(tol), x)
+
+def _given_or_default(steps: int | None, floats: Lowered) -> int:
+    return floats.useful_steps if steps is None else require_integer("steps", steps, 0, MAX_STEPS)
 
 
 def _tolerance(tol: Any) -> Q:
     return read_positive("the tolerance", tol)
 
 
-def _warn_unless_assumed(graph: Graph, tokens: NDArray[Any]) -> None:
+def _require_assumed(graph: Graph, tokens: NDArray[Any]) -> None:
     """Passes keep the outputs only for the inputs that they were told to assume."""
     if not (assumed := graph.assumption):
         return
@@ -298,10 +313,9 @@ def _warn_unless_assumed(graph: Graph, tokens: NDArray[Any]) -> None:
     except InputError as error:
         fault = str(error)
     if fault:
-        warnings.warn(
-            f"this network was optimised with assume={assumed!r}, but {fault}: its outputs may "
-            "differ from those of the original",
-            stacklevel=3,
+        raise InputError(
+            f"this network was optimised with assume={assumed!r}, but {fault}. Optimise the "
+            'original with assume="any", or pass check_domain=False to run these weights anyway'
         )
 
 

@@ -46,7 +46,7 @@ def to_html(net: Lowered, sizes: SizeAudit, steps: int | None) -> str:
         appendix = f"<section><h2>In full</h2>{equation_box(lines)}</section>"
     parts = {
         "origin": escape(summary.origin(net, sizes.strategy)),
-        "alarms": summary.alarms(sizes),
+        "alarms": summary.alarms(net, sizes),
         "facts": summary.facts(net, samples, sizes),
         "verdicts": paragraphs(summary.verdicts(net, samples, sizes)),
         "sections": "\n".join(sections),

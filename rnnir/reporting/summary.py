@@ -66,7 +66,7 @@ def origin(net: Lowered, strategy: str | None) -> str:
     return f"imported weights, {net.number}" if is_imported else net.number.name
 
 
-def alarms(sizes: SizeAudit) -> str:
+def alarms(net: Lowered, sizes: SizeAudit) -> str:
     lines = [
         f"The size breaks the bound {bound.name}." for bound in sizes.bounds if not bound.holds
     ]
@@ -75,6 +75,8 @@ def alarms(sizes: SizeAudit) -> str:
             f"The weights contradict this network's contract: {sizes.contradiction}. "
             "Do not rely on the proved bound, wherever this page shows it."
         )
+    elif net.refusal:
+        lines.append(f"Its answers and float exports are refused: {net.refusal}.")
     return f'<div class="alarm" role="alert">{paragraphs(lines)}</div>' if lines else ""
 
 

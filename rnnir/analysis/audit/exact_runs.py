@@ -15,7 +15,7 @@ WORK = 5_000_000
 
 _BITS_A_PRODUCT = 1000
 _SHARES = (Q(91, 128), Q(1), Q(0))
-"""Where the points lie along the first input. The first may use two thirds of the budget."""
+"""Where the fixed points lie along the first input."""
 
 
 class ExactRuns(NamedTuple):
@@ -25,16 +25,20 @@ class ExactRuns(NamedTuple):
     contradiction: str | None
 
 
-def try_contract(graph: Graph, steps: int) -> ExactRuns:
-    """Every step up to `steps` is checked, as far as the budget goes."""
+def try_contract(graph: Graph, steps: int, suspects: Sequence[Sequence[Q]]) -> ExactRuns:
+    """At the suspects, then at fixed points. The first point may use two thirds of the budget.
+
+    Every step up to `steps` is checked, as far as the budget goes.
+    """
+    points = [*suspects, *(_point(graph, share) for share in _SHARES)]
     left, last_step = WORK, 0
-    for number, share in enumerate(_SHARES):
-        budget = 2 * left // 3 if number == 0 else left // (len(_SHARES) - number)
-        t, work, fault = _run(graph, _point(graph, share), steps, budget)
+    for number, x in enumerate(points):
+        budget = 2 * left // 3 if number == 0 else left // (len(points) - number)
+        t, work, fault = _run(graph, x, steps, budget)
         left, last_step = max(left - work, 0), max(last_step, t)
         if fault:
             return ExactRuns(number + 1, last_step, fault)
-    return ExactRuns(len(_SHARES), last_step, None)
+    return ExactRuns(len(points), last_step, None)
 
 
 def _point(graph: Graph, share: Q) -> list[Q]:

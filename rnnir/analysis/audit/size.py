@@ -11,6 +11,7 @@ from rnnir.analysis.audit import rate
 from rnnir.analysis.audit.activity import never_fired_and_rank
 from rnnir.analysis.audit.exact_runs import try_contract
 from rnnir.analysis.audit.record import Audit, Bound
+from rnnir.analysis.audit.suspect_points import suspect_points
 from rnnir.analysis.lowered import Lowered
 from rnnir.analysis.sampling.measure import targets_of
 from rnnir.constructions.paper.powers import holding_neurons, levels_for
@@ -151,7 +152,10 @@ def audit_with_runs(net: Lowered, passes: tuple[PassRecord, ...]) -> SizeAudit:
             record = replace(record, never_fired=never_fired, state_rank=rank)
         if not net.graph.contract:
             return record
-        runs = try_contract(net.graph, 4 * (record.answering_step or 0) + 64)
+        suspects = []
+        with suppress(InputError):
+            suspects = suspect_points(net)
+        runs = try_contract(net.graph, 4 * (record.answering_step or 0) + 64, suspects)
     return replace(record, contradiction=runs.contradiction, checked_to_step=runs.last_step)
 
 

@@ -1,46 +1,66 @@
 """Sample what rounding costs a network: at many points, and from its answering step on."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+import gmpy2
 import numpy as np
 
 from rnnir.analysis.sampling import measure
-from rnnir.analysis.sampling.hard_points import HardPoints, jump_heights
+from rnnir.analysis.sampling.hard_points import HardPoints, Jumps
+from rnnir.analysis.sampling.steep_points import inner_piece_points
 from rnnir.backends.arrays import SparseWeights
-from rnnir.backends.run import exact
 from rnnir.backends.run.costs import Costs
 from rnnir.backends.run.simulator import Simulator
 from rnnir.frontend.objects.values import as_array
-from rnnir.ir import Graph
+from rnnir.ir import Graph, Q, evaluator
 from rnnir.ir.number_types import FLOAT64, NumberType, number_type
 from rnnir.ir.rational import UNIT, to_float
-from rnnir.support.array_types import Floats
+from rnnir.support.array_types import Floats, Rationals
 
-FEWEST_POINTS, _MOST_POINTS = 16, 1024
+_FEWEST_POINTS, _MOST_POINTS = 16, 1024
 _MOST_OUTPUTS = 2**23
 _MOST_DEGREE_SQUARED = 2**29
 """The cost of one exact value grows with the square of the degree, but a composition's less."""
 _MOST_EXACT_PRODUCTS = 2**20
 """Where a target is not written out, each point costs an exact run."""
+_RUN_BITS = 1024
 _CSR_SECONDS = 3
 """Sampling that would take the CSR backend longer, by its estimate, runs in native code."""
 
 
 class Survey(NamedTuple):
-    """The errors and the true magnitudes, each of shape (points, outputs)."""
+    """The rows x, and their errors and true magnitudes, each of shape (points, outputs)."""
 
+    x: Floats
     errors: Floats
     heights: Floats
 
+    @staticmethod
+    def joined(*parts: "Survey") -> "Survey":
+        return Survey(*map(np.concatenate, zip(*parts, strict=True)))
+
     def digits(self, number: NumberType) -> float:
         """The decimal digits that the worst output keeps of its own height."""
-        errors, heights = np.max(self, axis=1)
+        errors, heights = self.errors.max(axis=0), self.heights.max(axis=0)
         with np.errstate(all="ignore"):
             lost = np.where(heights > 0, errors / heights, 0).max()
         return -math.log10(np.clip(lost, float(number.epsilon) / 2, 1))
+
+
+def glance(graph: Graph, weights: SparseWeights, simulator: Simulator, step: int) -> Survey:
+    """At one step: a few points across the domain, and at least one in every piece."""
+    targets, hard = measure.targets_of(graph), HardPoints(graph)
+    may_hide_pieces = not targets or any(target.inner_pieces for target in targets)
+    count = min(_affordable(graph, [step]), 64) if may_hide_pieces else _FEWEST_POINTS
+    even = measure.sample_points(graph, count, FLOAT64)
+    each = np.clip(_MOST_POINTS // len(measure.cells(graph)[0]), 1, 4)
+    inner = inner_piece_points(targets or (), graph.input_names, even)
+    x = np.vstack([even, hard.x(hard.in_each_piece(each)), inner])
+    return survey(graph, weights, simulator, x, [step])
 
 
 def search(
@@ -53,7 +73,7 @@ def search(
     points = hard.near_ends(count)
     steep = measured(hard.x(points), times[:1])
     points = hard.near_worst(count, points, steep.errors.max(axis=1))
-    return Survey(*np.concatenate([even, steep, measured(hard.x(points), times[:1])], axis=1))
+    return Survey.joined(even, steep, measured(hard.x(points), times[:1]))
 
 
 def survey(
@@ -61,8 +81,8 @@ def survey(
 ) -> Survey:
     """Against the targets or, where they are not written out, against an exact run.
 
-    x is not rounded to the network's number type yet, just as a user's is not. Next to a jump it
-    counts as no error.
+    x is not rounded to the network's number type yet, just as a user's is not. Next to a jump, the
+    jump's height is not counted.
     """
     number = number_type(weights.b_h.dtype)
     tokens = np.zeros((len(x), times[-1] + 1, x.shape[1]), number.name)
@@ -72,10 +92,21 @@ def survey(
     if targets := measure.targets_of(graph):
         wanted = measure.exact_values(graph, targets, x)
     else:
-        wanted = exact.final(graph, as_array(x, exact=True), times[0])
+        wanted = _long_run(graph, x, times[0])
     errors = measure.errors(np.stack([y.min(axis=1), y.max(axis=1)]), wanted).max(axis=0)
-    errors[jump_heights(graph, number, x) > 0] = 0
-    return Survey(errors, measure.errors(np.zeros(wanted.shape), wanted))
+    errors = np.maximum(errors - Jumps(graph, number).heights(x)[:, None], 0)
+    return Survey(x, errors, measure.errors(np.zeros(wanted.shape), wanted))
+
+
+def _long_run(graph: Graph, x: Floats, steps: int) -> Rationals:
+    """An exact run, but that what depends on x keeps 1,024 bits, or it would grow at every step."""
+    outputs = []
+    with gmpy2.context(precision=_RUN_BITS):
+        for row in x.tolist():
+            pulse = evaluator.pulse(cast(list[Q], [*map(gmpy2.mpfr, row)]), steps)
+            (last,) = deque(evaluator.states(graph, pulse), 1)
+            outputs.append([*map(Q, evaluator.outputs(graph, last))])
+    return np.array(outputs, object)
 
 
 def input_rounding(graph: Graph, number: NumberType) -> float:
@@ -85,10 +116,10 @@ def input_rounding(graph: Graph, number: NumberType) -> float:
     if not (targets := measure.targets_of(graph)):
         slope = max(promise.lipschitz for promise in graph.contract.promises)
         return to_float(half * slope * max(side.magnitude for side in box))
-    count, hard = max(2 * FEWEST_POINTS // len(box), 4), HardPoints(graph)
+    count, hard = max(2 * _FEWEST_POINTS // len(box), 4), HardPoints(graph)
     steep = hard.x(hard.near_ends(count))
     points = np.vstack([measure.sample_points(graph, count, FLOAT64), steep])
-    x = as_array(points[jump_heights(graph, number, points) == 0], exact=True)
+    x = as_array(points[Jumps(graph, number).heights(points) == 0], exact=True)
     wanted = measure.exact_values(graph, targets, x)
     moved = 0 * wanted
     for column in range(len(box)):
@@ -108,4 +139,4 @@ def _affordable(graph: Graph, times: Sequence[int]) -> int:
         exactly = _MOST_EXACT_PRODUCTS // (products * (times[0] + 1) + 1)
     by_size = max(2**20 // (len(graph.neurons) + 1), 64)
     by_length = _MOST_OUTPUTS // ((times[-1] + 1) * len(graph.outputs))
-    return max(min(exactly, by_size, by_length, _MOST_POINTS), FEWEST_POINTS)
+    return max(min(exactly, by_size, by_length, _MOST_POINTS), _FEWEST_POINTS)

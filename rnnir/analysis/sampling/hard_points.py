@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rnnir.analysis.sampling import measure
-from rnnir.ir import Graph
+from rnnir.ir import Graph, Q, Target
 from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import ONE, ZERO, to_float
 from rnnir.support.array_types import Floats
@@ -44,6 +44,11 @@ class HardPoints:
         anchors = self._generator.choice([-1.0, -1.0, 0.0, 1.0, 1.0], (len(cell), inputs))
         return self._moved(Points(cell, anchors))
 
+    def in_each_piece(self, count: int) -> Points:
+        """This many in every piece, or none where there is only one."""
+        cell = np.arange(count * len(self._lo) * (len(self._lo) > 1)) % len(self._lo)
+        return Points(cell, np.cos(np.pi * self._generator.random((len(cell), self._lo.shape[1]))))
+
     def near_worst(self, count: int, points: Points, errors: Floats) -> Points:
         leaders = np.resize(np.argsort(-errors, kind="stable")[:_LEADERS], count)
         return self._moved(Points(points.cell[leaders], points.u[leaders]))
@@ -58,26 +63,38 @@ class HardPoints:
         return Points(points.cell, 2 * np.clip(u, -1, 1) - u)
 
 
-def jump_heights(graph: Graph, number: NumberType, x: Floats) -> Floats:
-    """For each row of x, the height of a jump that rounding or its gap may take it across, or 0.
+class Jumps:
+    """The jumps of a graph's targets that are higher than `above`, and that have a gap."""
 
-    The float64 nearest to a breakpoint stands for the breakpoint, which belongs to its right side.
-    """
-    heights = np.zeros(len(x))
-    columns = dict(zip(graph.input_names, x.astype(float).T, strict=True))
-    for promise in graph.contract.promises if graph.contract else ():
-        jumps = promise.target.discontinuities if promise.target else ()
-        for argument, at, gap, height in (jump for jump in jumps if jump.gap):
-            origin = dict.fromkeys(argument.variables, ZERO)
+    def __init__(self, graph: Graph, number: NumberType, above: float = 0) -> None:
+        listed: dict[Target, list[tuple[Q, Q, Q]]] = {}
+        for promise in graph.contract.promises if graph.contract else ():
+            for jump in promise.target.discontinuities if promise.target else ():
+                if jump.gap and (height := min(jump.height, 2 * promise.span.radius)) > above:
+                    listed.setdefault(jump.argument, []).append((jump.at, jump.gap, height))
+        self._epsilon, self._forms = float(number.epsilon), []
+        origin = dict.fromkeys(graph.input_names, ZERO)
+        for argument, jumps in listed.items():
             offset = argument.value_at(origin)  # a jump's argument is linear in the inputs
-            slopes = {name: argument.value_at(origin | {name: ONE}) - offset for name in origin}
-            terms = np.array([to_float(slope) * columns[name] for name, slope in slopes.items()])
-            rounding = 2 * float(number.epsilon) * (abs(terms).sum(axis=0) + abs(to_float(offset)))
-            past = terms.sum(axis=0) - to_float(at - offset)
-            is_exact = not offset and [*slopes.values()] == [1]
-            reach = rounding if is_exact else (2 + len(terms)) * rounding
-            near = (-to_float(gap) - reach <= past) & (past < 0 if is_exact else past <= reach)
-            heights[near] = np.maximum(
-                heights[near], to_float(min(height, 2 * promise.span.radius))
-            )
-    return heights
+            slopes = [to_float(argument.value_at(origin | {x: ONE}) - offset) for x in origin]
+            table = [[*map(to_float, (at - offset, *rest))] for at, *rest in sorted(jumps)]
+            self._forms.append((np.array(slopes), to_float(offset), np.array(table).T))
+
+    def heights(self, x: Floats) -> Floats:
+        """For each row of x, the height of the jumps that rounding or a gap may take it across.
+
+        The float64 nearest to a breakpoint stands for it, and so belongs to its right side.
+        """
+        heights = np.zeros(len(x))
+        for slopes, offset, (at, gap, height) in self._forms:
+            value, terms = x @ slopes, np.count_nonzero(slopes)
+            reach = 2 * self._epsilon * (abs(x) @ abs(slopes) + abs(offset))
+            if not offset and terms == slopes.sum() == 1:  # the argument is an input itself
+                first = np.searchsorted(at, value, "right")
+            else:
+                reach *= 2 + terms
+                first = np.searchsorted(at, value - reach)
+            last = np.searchsorted(at, value + gap.max() + reach, "right")
+            for row in np.flatnonzero(first < last):
+                heights[row] += height[first[row] : last[row]].sum()
+        return heights

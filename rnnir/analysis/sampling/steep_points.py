@@ -1,9 +1,11 @@
-"""Inputs that reach a steep piece inside a composition, where an inner error is magnified.
+"""Inputs that reach the pieces inside a composition. A steep one magnifies an inner error.
 
-Such a piece can be so narrow that no even sample meets it.
+A piece can be so narrow that no even sample meets it.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from heapq import nlargest
 
 import numpy as np
@@ -25,6 +27,42 @@ def steep_points(targets: Iterable[Target], names: Sequence[str], sample: Floats
     return np.reshape(found, (-1, len(names)))
 
 
+def inner_piece_points(targets: Iterable[Target], names: Sequence[str], sample: Floats) -> Floats:
+    """A row in each piece that an argument passes, from its least to its most on the sample."""
+    found: list[Floats] = []
+    for argument, pieces in dict.fromkeys(pair for t in targets for pair in t.inner_pieces):
+        found += _passing(argument, pieces.breakpoints[1:-1], names, sample)
+    return np.reshape(found, (-1, len(names)))
+
+
+def _passing(
+    argument: Target, cuts: Sequence[Q], names: Sequence[str], sample: Floats
+) -> Iterable[Floats]:
+    """Halve the line between two points for as long as a piece lies between theirs."""
+    visits: dict[int, Floats] = {}
+
+    def visit(x: Floats) -> int:
+        piece = bisect_right(cuts, _value(argument, names, x))
+        visits.setdefault(piece, x)
+        return piece
+
+    for x in sample:
+        visit(x)
+    first, last = min(visits), max(visits)
+    pending = [(visits[first], first, visits[last], last, _HALVINGS)]
+    while pending:
+        a, at_a, b, at_b, halvings = pending.pop()
+        if halvings and abs(at_a - at_b) > 1:
+            middle = a / 2 + b / 2
+            at = visit(middle)
+            pending += (a, at_a, middle, at, halvings - 1), (middle, at, b, at_b, halvings - 1)
+    return visits.values()
+
+
+def _value(argument: Target, names: Sequence[str], x: Floats) -> Q:
+    return argument.value_at(dict(zip(names, map(Q, x.tolist()), strict=True)))
+
+
 def _steepest(pieces: Target) -> list[Interval]:
     (name,), ends = pieces.variables, pieces.breakpoints
     domain = Interval(ends[0], ends[-1])
@@ -40,10 +78,7 @@ def _reaching(
     argument: Target, side: Interval, names: Sequence[str], sample: Floats
 ) -> Iterator[Floats]:
     """By bisection, points at which the argument takes values spread over the side."""
-
-    def value(x: Floats) -> Q:
-        return argument.value_at(dict(zip(names, map(Q, x.tolist()), strict=True)))
-
+    value = partial(_value, argument, names)
     values = [*map(value, sample)]
     for turn in range(_POINTS_EACH):
         goal = side.lo + side.radius * Q(2 * turn + 1, _POINTS_EACH)

@@ -30,6 +30,8 @@ SAMPLES = 4_096
 _MANY_SAMPLES = 2**19
 """The target alone is cheap, so it gets this many where fewer leave an Lᵖ error in doubt."""
 
+DEFAULT, _DEFAULT_TOLERANCE = "default", 1e-2
+
 _FIT_GOAL = 0.9
 _SUP_MARGIN = 0.95
 """Fitting aims at the first share of the tolerance, and the network must meet the second."""
@@ -42,7 +44,7 @@ def approximate(
     dx: int = 1,
     dy: int = 1,
     domain: Any = (-1, 1),
-    tol: float | None = 1e-2,
+    tol: float | str | None = DEFAULT,
     cell: str = "rnn",
     activation: str = "tanh",
     norm: str | float = "sup",
@@ -59,6 +61,7 @@ def approximate(
     `from_mlps`. With a number p, `tol` bounds the worst time's (mean |error|^p)^(1/p), and the
     network looks f up on a grid of `bits` a coordinate; `zero_outside` makes it zero outside the
     domain. `neurons` and `bits` grow as needed unless they are given, and then `tol` may be None.
+    By default it is 0.01, or that share of the largest |f| if that is less.
     """
     task = read_task(dx, dy, length, domain, cell, activation)
     generator = np.random.default_rng(require_integer("seed", seed, 0))
@@ -80,6 +83,9 @@ def approximate(
         raise InputError('zero_outside needs activation="relu", and cell="rnn" or "brnn"')
 
     target = read_target(f, task, generator)
+    if tol is DEFAULT:
+        height = np.abs(target(task.sample(np.random.default_rng(seed), SAMPLES))).max()
+        tolerance = tolerance * min(float(height), 1) or tolerance
     if power is None:
         return _fit_and_copy(target, tolerance, method, neurons, generator)
     return _look_up(target, tolerance, power, bits, zero_outside, generator)
@@ -99,6 +105,8 @@ def _read_norm(norm: object) -> float | None:
 def _read_tolerance(tol: object) -> float:
     if tol is None:
         return math.inf
+    if tol is DEFAULT:
+        return _DEFAULT_TOLERANCE
     tolerance = read_positive("the tolerance", tol)
     return min(max(to_float(tolerance), sys.float_info.min), sys.float_info.max)
 
@@ -164,7 +172,7 @@ def _fit_and_copy(
     if not error <= _SUP_MARGIN * tolerance:
         how = f"after rounding in the {method} copy with {task.activation}"
         raise _missed(tolerance, error, how)
-    return net._with_error(error)
+    return net._with_error(error, tolerance)
 
 
 def _look_up(
@@ -203,7 +211,7 @@ def _look_up(
             fresh = replace(fresh, unseen=sample.unseen)  # the grid's samples looked for that
             error, ceiling = fresh.norm(_errors(net, target, fresh.unit))
             if ceiling <= tolerance:
-                return net._with_error(error)
+                return net._with_error(error, tolerance)
             if of_grid <= tolerance / 8:  # a finer grid cannot help
                 how = f"as each output has only {grid.digit_bits} bits to span its range"
                 raise _missed(tolerance, min(best, error), how + " and 0" * zero_outside)
