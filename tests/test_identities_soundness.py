@@ -10,10 +10,12 @@ from support import random_chebyshev, recur
 
 import rnnir
 from rnnir import paper
+from rnnir.certifier.identities.centres import Centres
 from rnnir.certifier.identities.fold_level import FoldRule
 from rnnir.certifier.identities.fold_start import first_level
 from rnnir.certifier.identities.fold_state import Roles, offset
-from rnnir.certifier.identities.proofs import prove, prove_rate
+from rnnir.certifier.identities.forms import Symbol
+from rnnir.certifier.identities.proofs import least_errors, prove, prove_rate
 from rnnir.certifier.identities.ranges import least_of, range_of
 from rnnir.certifier.identities.rounding import Rounding, roundings_of
 from rnnir.certifier.identities.runs import Run
@@ -227,6 +229,54 @@ def test_the_bound_stays_above_the_error_whichever_weight_is_changed(strategy):
     assert telling > len(places) / 5
 
 
+def each_weight_changed(system, *factors):
+    rows = [*system.rows, *system.outputs]
+    for i, j, factor in ((i, j, f) for i, r in enumerate(rows) for j in r for f in factors):
+        *updates, output = [*rows[:i], rows[i] | {j: rows[i][j] * Q(factor)}, *rows[i + 1 :]]
+        yield replace(system, rows=updates, outputs=[output])
+
+
+def exact_runs(system, steps, *points):
+    return [RealRun(system, [Q(x)], steps, 0) for x in points]
+
+
+def test_the_square_rule_charges_for_each_changed_weight():
+    """With no rounding to hide behind, a link's or a twin's radius is all that covers it."""
+    for system in each_weight_changed(System.of_graph(rnnir.compile("x^2").graph), 1.001, 0.999):
+        check_square_rule(system, UNIT, X * X, 5, exact_runs(system, 5, -1, -0.5, 0, 0.3, 1))
+
+
+def test_the_fold_rule_charges_for_each_changed_weight():
+    given, points = hint(CUBE.graph, None), (-1, -0.51, 0, 0.9, 1)
+    for system in each_weight_changed(System.of_graph(CUBE.graph), 1.001):
+        check_fold_rule(system, UNIT, X * X * X, given, 4, exact_runs(system, 4, *points))
+
+
+def test_the_distance_through_two_roots_is_reached():
+    """((x + error)²)² is farthest from x⁴ where x and the error are both largest."""
+    centres, most = Centres(UNIT, 100, Work()), Q(1, 64)
+    form = {centres.inputs[0]: Q(1), Symbol((-most, most)): Q(1)}
+    for power in (2, 4):
+        centres.add_square(q := Symbol((Q(0), Q(2))), centres.root(form))
+        form = {q: Q(1)}
+        assert 1 <= centres.distance(form) / ((1 + most) ** power - 1) < 1.0001
+
+
+def test_a_point_that_is_no_number_of_the_type_refutes_nothing():
+    system = System([], [{2: Q(1)}], [{0: Q(1)}], 1, FLOAT32)
+    with pytest.raises(NoProof, match="float32"):
+        least_errors(system, [Q(0.1)], [(Q(0), Q(0))], 0, Work())
+
+
+def test_a_malformed_graph_is_refused():
+    """The output reads x itself, so that at step 0 it is 2x."""
+    builder = rnnir.ir.Builder([rnnir.ir.Input("x")])
+    (x,), (held,) = builder.inputs, builder.block("shifted", "hold", "x")
+    held.update(x + 1)
+    with pytest.raises(rnnir.InputError, match="output 0 reads"):
+        System.of_graph(builder.finish([held - 1 + x]))
+
+
 def test_a_term_that_is_0_can_scale_the_underflow_of_a_shared_sum():
     """2^110·(h + 2^-30·x) flushes to 0, so the output is 0 where the target is 1."""
     row, box = {0: Q(2**110), 3: Q(2**80)}, [(Q(0), Q(1, 2**120))]
@@ -302,6 +352,25 @@ def test_a_coefficient_with_a_tiny_scale_cannot_hide_a_neuron():
 def test_a_fold_network_is_not_proved_beyond_its_domain():
     error = abs(CUBE(1.5, 10, check_domain=False) - 1.5**3)
     assert cube_bound(FOLDING, [(Q(-1), Q(3, 2))]) >= error > 2
+    # Nor is it taken for the polynomial that it would give if z were scaled, and not clamped.
+    wide, scaled = [(Q(-2), Q(2))], Polynomial.combine([(Q(1, 8), X * X * X)])
+    proof = prove(system_of(CUBE, FLOAT64), wide, [scaled], 10, Hint([], {0: FOLDING}), Work())
+    assert proof.everywhere >= CUBE(1, 10) - 1 / 8
+
+
+def test_the_fold_rule_charges_for_the_rounding_of_the_output():
+    net = rnnir.compile("x^3 + 10000", strategy="fold", dtype="float32")
+    system, given = system_of(net, FLOAT32), hint(net.graph, FLOAT32)
+    check_fold_rule(system, UNIT, target_of(net), given, 20, real_runs(system, UNIT, 20, 4))
+
+
+def test_the_fold_rule_follows_a_constant_term_that_creeps():
+    """`sum` gains 1/1024 at every step, long after the other coefficients have faded."""
+    system = System.of_graph(CUBE.graph)
+    rows, at = list(system.rows), system.names.index(FOLDING.coefficients[0].cell)
+    rows[at] = rows[at] | {system.one: Q(1, 1024)}
+    system = replace(system, rows=rows)
+    check_fold_rule(system, UNIT, X * X * X, hint(CUBE.graph, None), 20, exact_runs(system, 20, 1))
 
 
 def test_the_hint_cannot_widen_what_is_left_out():
@@ -348,11 +417,8 @@ def test_no_rate_is_proved_that_a_late_step_breaks(update):
 
 
 def test_a_rate_holds_or_is_refused_whichever_weight_is_changed():
-    system, proved = System.of_graph(paper.square(1).graph), 0
-    rows = [*system.rows, *system.outputs]
-    for i, j, factor in ((i, j, f) for i, r in enumerate(rows) for j in r for f in (1.001, 0.5)):
-        *updates, output = [*rows[:i], rows[i] | {j: rows[i][j] * Q(factor)}, *rows[i + 1 :]]
-        changed = replace(system, rows=updates, outputs=[output])
+    proved = 0
+    for changed in each_weight_changed(System.of_graph(paper.square(1).graph), 1.001, 0.5):
         try:
             start, constant, ratio, residual = prove_rate(changed, UNIT, [X * X], Work())
         except NoProof:

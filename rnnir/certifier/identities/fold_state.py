@@ -52,6 +52,7 @@ class Roles:
             and {hint.pos, hint.neg, *held} <= index.keys()
             and all(isinstance(number, Rational) for number in numbers)
             and 0 < len(hint.coefficients) <= MOST_COEFFICIENTS
+            and len(held) <= 3 * MOST_COEFFICIENTS  # so that the float margins suffice
         ):
             raise NoProof("the hint does not fit the network")
         pos, neg, (middle, *scales) = index[hint.pos], index[hint.neg], map(Q, numbers)

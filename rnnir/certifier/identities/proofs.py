@@ -71,6 +71,8 @@ def least_errors(
     system: System, point: Sequence[Q], values: Sequence[Span], steps: int, work: Work
 ) -> list[Q]:
     """At one point, each output errs by at least this in every run. The targets lie in `values`."""
+    if system.number and any(system.number.rounded(x) != x for x in point):
+        raise NoProof(f"the point is no {system.number} number")
     run = Run(system, roundings_of(system, work), [(x, x) for x in point], work)
     run.advance_to(steps)
     outputs = (run.error(output, {}) for output in range(len(values)))

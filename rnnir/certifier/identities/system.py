@@ -10,7 +10,7 @@ from propcache.api import cached_property
 from scipy import sparse
 
 from rnnir.certifier.identities.spans import Span
-from rnnir.ir import Affine, Graph
+from rnnir.ir import Affine, Graph, verify
 from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import ONE, ZERO, Q
 from rnnir.ir.reachability import reachable
@@ -50,6 +50,7 @@ class System:
     @staticmethod
     def of_graph(graph: Graph) -> System:
         """The exact weights."""
+        verify(graph)  # a graph that was built by hand may have no meaning, or several
         graph.require_elman("certifying")
         names = [neuron.name for neuron in graph.neurons]
         source = {name: j for j, name in enumerate([*names, None, *graph.input_names])}
