@@ -1,7 +1,7 @@
 """Measure simulation beside its peers, check its targets, and rewrite docs/performance.md.
 
-It takes about seven minutes, and needs the `bench` extra, gcc, and an otherwise idle machine.
-The exit status is 1 if a target is missed.
+It takes about four minutes, and needs the `bench` extra, gcc, the git history, and an otherwise
+idle machine. The exit status is 1 if a target is missed.
 """
 
 import gc
@@ -13,11 +13,13 @@ if __name__ == "__main__":
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
     from publishing import verdict
-    from simulation_parts import comparison, peak, report, targets
-    from simulation_parts.common import DENSE, TARGETED
+    from simulation_parts import comparison, release, report, targets
+    from simulation_parts.common import CASES
 
     gc.freeze()  # or collections during a timing walk through all that the peers imported
-    results = [comparison.compare(case) for case in (*TARGETED, DENSE)]
+    with release.Rivals() as rivals:
+        results = [comparison.compare(case, rivals) for case in CASES]
     running = list(targets.checks())
-    report.write(results, peak.measure(), running)
-    sys.exit(verdict([*comparison.checks(results), *running]))
+    checks = [*comparison.checks(results), *running]
+    report.write(results, running, checks)
+    sys.exit(verdict(checks))

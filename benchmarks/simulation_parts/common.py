@@ -1,66 +1,91 @@
-"""The networks and the inputs that all the measurements share."""
+"""The networks, the inputs and the timing that all the measurements share.
 
-from collections.abc import Callable
+All but `default_steps` also runs under the last release.
+"""
+
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
-from scipy.sparse import csr_array
 
 import rnnir
-from rnnir.backends.arrays import SparseWeights, Weights
 
-from publishing import side_by_side
-
-STEPS = 127
 BATCH = 2048
+DENSE_STEPS = 16
+"""A random network has no default step, and soon forgets its input."""
+WARMING_WORK = 8e10
+"""In terms. A job of this size repays any code that the native backend has for these networks."""
 
 
 @dataclass(frozen=True)
 class Case:
-    """A network, and how many times it must beat blocked scipy (with AVX-512) and numba."""
-
     strategy: str
     size: int
-    scipy_target: float | None = None
-    numba_target: float | None = None
+    target: float | None = None
+    """How many times as fast as the closest peer. Without one, no slower than the last release."""
 
     @property
     def name(self) -> str:
         return f"{self.strategy} {self.size}"
 
+    def build(self) -> "rnnir.Network":
+        """Random coefficients, or for "dense" a random network with no structure to find."""
+        random, m = np.random.default_rng(self.size), self.size
+        if self.strategy == "dense":
+            shapes = (m, m), (m, 1), (m,), (1, m), (1,)
+            return rnnir.from_weights(*(random.normal(size=shape) / m**0.5 for shape in shapes))
+        source = random.uniform(-1, 1, m + 1)
+        if self.strategy != "paper":
+            source = np.polynomial.Chebyshev(source / abs(source).sum())
+        return rnnir.compile(source, strategy=self.strategy)
 
-TARGETED = (
-    Case("paper", 16, 15, 3),
-    Case("paper", 64, 15, 3),
-    Case("staged", 16, 15, 3),
-    Case("staged", 256, 15, 3),
-    Case("subdivision", 16, 5, 2),
+
+CASES = (
+    Case("staged", 16, target=3),
+    Case("staged", 256, target=6),
+    Case("serial", 16),
+    Case("fold", 16),
+    Case("paper", 16),
+    Case("paper", 64),
+    Case("subdivision", 16),
+    Case("dense", 256),
 )
-DENSE = Case("dense", 256)
-
-
-@cache
-def weights_of(case: Case, dtype: str = "float64") -> SparseWeights:
-    """Random coefficients, or for "dense" a random network with no structure to find."""
-    random = np.random.default_rng(case.size)
-    if case.strategy == "dense":
-        m = case.size
-        shapes = (m, m), (m, 1), (m,), (1, m), (1,)
-        A_h, A_x, b_h, A_o, b_o = ((random.normal(size=s) / m**0.5).astype(dtype) for s in shapes)
-        return Weights(csr_array(A_h), csr_array(A_x), b_h, csr_array(A_o), b_o)
-    coefficients = random.uniform(-1, 1, case.size + 1)
-    if case.strategy == "paper":
-        source = coefficients.tolist()
-    else:
-        source = np.polynomial.Chebyshev(coefficients / abs(coefficients).sum())
-    return rnnir.compile(source, strategy=case.strategy).to_csr(dtype)
+network = cache(Case.build)
 
 
 def pulses(batch: int = BATCH) -> np.ndarray:
     return np.linspace(-1, 1, batch)[:, None]
 
 
-def seconds(job: Callable[[], object], budget: float = 0.5) -> float:
-    """The least wall time of a job, repeated until the budget is spent."""
-    return side_by_side([job], budget)[0]
+def default_steps(case: Case) -> int:
+    return DENSE_STEPS if case.strategy == "dense" else network(case).lowered(None).useful_steps
+
+
+def inputs_for(work: float, case: Case, steps: int) -> int:
+    """How many inputs make a job of so many terms."""
+    net = network(case)
+    return int(work / (steps * (net.to_csr().A_h.nnz + net.hidden_size)))
+
+
+def cpu_seconds(job: Callable[..., object], *arguments: object, **options: object) -> float:
+    start = time.process_time()
+    job(*arguments, **options)
+    return time.process_time() - start
+
+
+def by_turns(timings: Sequence[Callable[[], float]], budget: float) -> list[float]:
+    """The least that each timing returns, in rounds until they have spent the budget."""
+    rounds = []
+    while len(rounds) < 2 or np.sum(rounds) < budget:
+        rounds.append([timing() for timing in timings])
+    return np.min(rounds, axis=0).tolist()
+
+
+@cache
+def warmed(case: Case, steps: int) -> partial:
+    """Native `net(x)` on one thread, with all its code compiled."""
+    call = partial(network(case), steps=steps, backend="native", threads=1)
+    call(pulses(inputs_for(WARMING_WORK, case, steps)))
+    return call

@@ -37,7 +37,7 @@ def in_blocks(runner: Runner, size: int) -> Runner:
     return run
 
 
-def scipy_whole(w: SparseWeights) -> Iterator[Runner]:
+def scipy_csr(w: SparseWeights) -> Iterator[Runner]:
     def run(x: np.ndarray, steps: int) -> np.ndarray:
         bias = w.b_h[:, None]
         h = np.maximum(w.A_x @ x.T + bias, 0)
@@ -47,11 +47,7 @@ def scipy_whole(w: SparseWeights) -> Iterator[Runner]:
             np.maximum(h, 0, out=h)
         return (w.A_o @ h).T + w.b_o
 
-    yield run
-
-
-def scipy_blocked(w: SparseWeights) -> Iterator[Runner]:
-    return (in_blocks(runner, 256) for runner in scipy_whole(w))
+    return (in_blocks(run, size) for size in (256, 2048))
 
 
 @numba.njit(fastmath={"contract"})
@@ -189,8 +185,7 @@ def _gimmik_runner(w: SparseWeights, width: int) -> Runner:
 PEERS: dict[str, Callable[[SparseWeights], Iterator[Runner]]] = {
     "GiMMiK": gimmik_c,
     "numba": numba_kernel,
-    "scipy, blocks": scipy_blocked,
-    "scipy, whole": scipy_whole,
+    "scipy": scipy_csr,
     "onnxruntime": onnx_runtime,
     "torch.nn.RNN": torch_rnn,
 }

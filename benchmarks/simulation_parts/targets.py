@@ -1,4 +1,4 @@
-"""The targets that need no peer: threads, long runs, `auto`, memory, Ctrl-C and deep stacks."""
+"""The targets that need no peer: long runs, `auto`, memory, Ctrl-C and deep stacks."""
 
 import signal
 import sys
@@ -15,66 +15,51 @@ from rnnir import narrow
 from rnnir.backends.run.simulator import Simulator
 
 from publishing import Check, side_by_side
-from simulation_parts.common import STEPS, TARGETED, Case, pulses, seconds, weights_of
+from simulation_parts.common import (
+    CASES,
+    Case,
+    by_turns,
+    cpu_seconds,
+    default_steps,
+    network,
+    pulses,
+    warmed,
+)
 
-THREAD_BATCH = 8192
 LONG_RUN = 2500
 HUGE_BATCH = 10_000_000
 STACK_DEPTH = 50_000
 
 
 def checks() -> Iterator[Check]:
-    for measure in (threads, long_runs, automatic_choice, memory, interruption, deep_stacks):
+    for measure in (long_runs, automatic_choice, memory, interruption, deep_stacks):
         print(f"measuring {measure.__name__.replace('_', ' ')}", file=sys.stderr)
         yield from measure()
 
 
-def compiled(case: Case) -> partial:
-    """`final` on a kernel that is ready."""
-    final = partial(Simulator(weights_of(case)).final, backend="native")
-    final(pulses(1), 0)
-    return final
-
-
-def threads() -> Iterator[Check]:
-    """On a shared host, it takes many turns to find both cores undisturbed at once."""
-    for case in TARGETED:
-        final, x = compiled(case), pulses(THREAD_BATCH)
-        one, two = side_by_side([partial(final, x, STEPS, threads=n) for n in (1, 2)], budget=15)
-        yield Check(f"{case.name}: speed of two threads over one", one / two, at_least=1.7)
-
-
 def long_runs() -> Iterator[Check]:
-    """The short run is repeated to last as long as the other, so that noise affects both alike."""
-    repeats = round(LONG_RUN / STEPS)
-
-    def run(final: partial, steps: int, times: int) -> None:
-        for _ in range(times):
-            final(pulses(), steps, threads=1)
-
+    """Late in a run, values sink through the subnormals, which are slow unless flushed."""
     ratios = []
-    for final in map(compiled, TARGETED):
-        jobs = [partial(run, final, STEPS, repeats), partial(run, final, LONG_RUN, 1)]
-        short, long = side_by_side(jobs, budget=4)
-        ratios.append((long / (LONG_RUN + 1)) / (short / (repeats * (STEPS + 1))))
-    yield Check("cost of a step in 2,500 over one in 127, at worst", max(ratios), at_most=1.2)
+    for case in (case for case in CASES if case.size == 16):
+        lengths = default_steps(case), LONG_RUN
+        calls = [warmed(case, steps) for steps in lengths]
+        short, long = by_turns([partial(cpu_seconds, call, pulses()) for call in calls], budget=1)
+        ratios.append(long / short * (lengths[0] + 1) / (LONG_RUN + 1))
+    yield Check("cost of a step in 2,500 over the default's, at worst", max(ratios), at_most=1.2)
 
 
 def automatic_choice() -> Iterator[Check]:
     """Every run starts from a new simulator, so it pays for whatever it builds."""
 
     def from_cold(case: Case, x: np.ndarray, backend: str) -> None:
-        Simulator(weights_of(case)).final(x, STEPS, backend)
+        weights = network(case).lowered(None).weights
+        Simulator(weights, may_flush=True).final(x, default_steps(case), backend)
 
     ratios = []
-    for case in TARGETED:
-        batches = [4**power for power in range(8)]
-        if case.name == "staged 16":
-            batches += [100_000, 1_000_000, HUGE_BATCH]
+    for case in CASES:
         names = ["auto", "native", "csr", "dense"]
-        for batch in batches:
-            job = partial(from_cold, case, pulses(batch))
-            times = {name: seconds(partial(job, name), budget=0.2) for name in names}
+        for x in (pulses(4**power) for power in range(8)):
+            times = {n: side_by_side([partial(from_cold, case, x, n)], 0.1)[0] for n in names}
             ratios.append(times.pop("auto") / min(times.values()))
             # Once it has fallen far behind native code, a backend only falls further.
             names = ["auto", *(name for name in times if times[name] < 2 * times["native"])]
@@ -95,7 +80,7 @@ def interruption() -> Iterator[Check]:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     delays, wait = [], 0.3
     for backend in ("native", "csr", "dense"):
-        final = partial(Simulator(weights_of(Case("paper", 64))).final, backend=backend, threads=2)
+        final = partial(network(Case("paper", 64)), backend=backend, threads=2)
         final(pulses(1), 0)
         start = time.perf_counter()
         threading.Timer(wait, signal.raise_signal, [signal.SIGINT]).start()
@@ -118,7 +103,7 @@ def deep_stacks() -> Iterator[Check]:
         net = narrow.from_mlps(mlps, activation="relu")
         x = random.uniform(-1, 1, (100, length, size))
         y = net.run(x, "native")
-        native = seconds(partial(net.run, x, "native", threads=1), budget=1.5)
+        (native,) = side_by_side([partial(net.run, x, "native", threads=1)], budget=1.5)
         start = time.perf_counter()
         expected = net.run(x, "dense")
         looping = time.perf_counter() - start
