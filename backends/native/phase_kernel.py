@@ -17,7 +17,7 @@ from rnnir.backends.native.kernel import Kernel, KernelSource
 from rnnir.backends.native.phases import Phase
 from rnnir.support.array_types import Floats
 
-TABLES = ("general", "integers", "numbers", "schedule", "offsets", "limits", "slots")
+TABLES = ("general", "integers", "numbers", "schedule", "offsets", "limits", "slots", "weights")
 ARRAYS = (*TABLES, "state", "x", "y", "broken")
 COUNTS = ("tile_count", "stretches")
 
@@ -37,6 +37,8 @@ class PhaseSource:
         self._code = code = Code(ARRAYS, COUNTS, general.dtype, cpu.lanes(general.dtype))
         self._words = ir.VectorType(WORD, cpu.vector_bytes // 4)
         self._bits = ir.VectorType(ir.IntType(8 * general.dtype.itemsize), code.lanes)
+        self.weights: dict[float, int] = {}
+        """Each one's place in a table. As a constant of the code, it would need its own address."""
         flushing = code.flushing_subnormals() if general.flush else nullcontext()
         with flushing, code.loop(code["tile_count"]) as tile:
             self._broken = code.variable(self._bits(None))
@@ -124,6 +126,10 @@ class PhaseSource:
             allowed = builder.bitcast(code.constant(limit), self._bits)
             self._mark(builder.sext(builder.icmp_unsigned(">", reached, allowed), self._bits))
 
+    def _weight(self, weight: float) -> Value:
+        place = self.weights.setdefault(weight, len(self.weights))
+        return self._code.broadcast(self._code.number(self._code["weights"], place))
+
     def _write_step(
         self,
         phase: Phase,
@@ -138,7 +144,7 @@ class PhaseSource:
         for entry in phase.sums:
             total = None if entry.offset is None else offsets[entry.offset]
             for operand, weight in entry.terms:
-                total = code.add_term(total, values[operand], weight, code.constant)
+                total = code.add_term(total, values[operand], weight, self._weight)
             total = code.constant(0) if total is None else total
             if entry.kind != "neuron":
                 values[entry.target] = total
@@ -156,9 +162,11 @@ class PhaseKernel:
     def __init__(self, general: Kernel, phases: list[Phase], offsets: Floats, cpu: Cpu) -> None:
         source = general.source
         self._general, self._register_lanes = general, cpu.lanes(source.dtype)
-        self._function = CompiledFunction(PhaseSource(source, phases, cpu).function, cpu)
+        written = PhaseSource(source, phases, cpu)
+        self._function = CompiledFunction(written.function, cpu)
         limits = np.array([phase.limits for phase in phases], source.dtype)
-        self._tables = offsets, limits, np.array(source.neuron_slots, np.int32) * source.lanes
+        slots = np.array(source.neuron_slots, np.int32) * source.lanes
+        self._tables = offsets, limits, slots, np.array(list(written.weights), source.dtype)
 
         numbers = np.full(len(offsets), GENERAL)
         for number, phase in enumerate(phases):
