@@ -154,6 +154,28 @@ def test_a_narrow_spike_inside_the_domain_runs_again(general_runs):
     assert len(general_runs) <= 32
 
 
+def test_a_limit_is_watched_at_every_step_of_a_phase(general_runs):
+    """x·t passes 40 only late in the run, and the output adds up the excess."""
+    A_h = np.diag([1.0, 1, 0, 1] + [0] * 4) + np.diag([1.0] * 3 + [0] * 4, -1)
+    A_h[4:, 1] = 1, 3, 5, 7  # more shut rows, so that the phase is worth its code
+    weights = weights_from(A_h, np.eye(8, 1), [0, 0, -40, 0] + [-1e4] * 4, np.eye(8)[3:4], [0])
+    general = NativeEngine(weights, host())
+    phased = PhaseEngine.find(general, np.array([[0.0, 1.0]]), 30)
+    assert final(phased, np.array([[1.25]]), 30) == 0
+    assert not general_runs
+    assert final(phased, np.array([[2.0]]), 30) == sum(2 * t - 40 for t in range(21, 29))
+
+
+def test_an_overflow_within_a_phase_reaches_the_shut_rows_as_nan():
+    """Two neurons amplify x - y, which is 0 on the sample. Shut rows read their difference."""
+    A_h = np.diag([1, 1, 2.0**60, 2.0**61] + [0] * 13)
+    A_h[2:5, :2], A_h[4, 2:4], A_h[5:, 4] = [1, -1], [1, -1], -np.arange(3, 27, 2)
+    weights = weights_from(A_h, np.eye(17, 2), [0] * 5 + [-1] * 12, np.eye(17)[5:6], [0])
+    general, x = NativeEngine(weights, host()), np.array([[1.5, 1.0]])
+    assert np.isnan(Simulator(weights).final(x, 30, "csr"))
+    assert np.isnan(final(PhaseEngine.find(general, np.ones((2, 2)), 30), x, 30))
+
+
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 def test_a_shut_row_stays_shut_in_floats_at_its_very_limits(dtype):
     """The row is Σ w·x - 50 of five kept inputs, and the output shows its least positive value."""
