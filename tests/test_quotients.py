@@ -296,6 +296,15 @@ def test_brackets_never_cost_neurons_or_digits(text):
     assert typed.rounding_floor() <= 2 * plain.rounding_floor()
 
 
+@pytest.mark.parametrize(("text", "neurons"), [("(3*x - y)**3", 24), ("1/(1 + (3*x - y)**2)", 22)])
+def test_a_linear_form_keeps_its_digits_far_from_zero(text, neurons):
+    net = rnnir.compile(text, {"x": (10**6, 10**6 + 1), "y": (3 * 10**6 + 1, 3 * 10**6 + 2)})
+    assert net.hidden_size <= neurons
+    x, f = points(net), eval(f"lambda x, y: {text}")
+    assert np.abs(net(x) - exactly(f, x)).max() < 1e-13
+    holds_exactly(net, f, net.default_steps() + 3)
+
+
 @pytest.mark.parametrize("row", [0, 3, 5])
 def test_saves_audits_and_reports(row, tmp_path):
     net = rnnir.compile(*TABLE[row][:2])

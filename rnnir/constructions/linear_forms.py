@@ -28,12 +28,27 @@ class Reduction:
     problem: Problem
     forms: tuple[Affine, ...]
 
+    @property
+    def stretch(self) -> Q:
+        """No form moves by more than this, if no input moves by more than 1."""
+        return max(form.weight_sum for form in self.forms)
+
+    @property
+    def unit_forms(self) -> dict[str, Affine]:
+        """The forms, where each of them and each input has been moved onto [-1, 1]."""
+        inputs = {
+            x: s.radius * Affine.read(x, 0) + s.centre for x, s in self.original.sides.items()
+        }
+        return {
+            name: (form.substitute(inputs) - side.centre) / side.radius
+            for form, (name, side) in zip(self.forms, self.problem.sides.items(), strict=True)
+        }
+
     def restored(self, graph: Graph) -> Graph:
         """Turn a network for the reduced problem into one for the original."""
         assert graph.contract
         feeds = dict(zip(graph.input_names, self.forms, strict=True))
-        stretch = max(form.weight_sum for form in self.forms)
-        blocks = []
+        stretch, blocks = self.stretch, []
         for block in graph.blocks:
             fed = (replace(n, update=n.update.substitute(feeds)) for n in block.neurons)
             blocks.append(replace(block, neurons=tuple(fed)))

@@ -5,7 +5,7 @@ earlier squarings. Every squared form stays within [-1, 1]. A squaring may also 
 z²/d, for forms with |z| ≤ d ≤ 1.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from propcache.api import cached_property
@@ -44,6 +44,14 @@ class Plan:
     def divisors(self) -> set[tuple[int, Affine]]:
         """Each with the stage that divides by it."""
         return {(s.stage, s.divisor) for s in self.squarings.values() if s.divisor is not None}
+
+    def with_variables(self, forms: Mapping[str, Affine]) -> "Plan":
+        """With a form in other variables, within [-1, 1], in place of each variable."""
+        squarings = {}
+        for name, squaring in self.squarings.items():
+            z, *d = (form.substitute(forms) for form in squaring.forms)
+            squarings[name] = Squaring(z, squaring.stage, *d)
+        return Plan(squarings, tuple(output.substitute(forms) for output in self.outputs))
 
     def stage_of(self, ref: Ref) -> int:
         """The stage of a squaring, or 0 for a variable."""

@@ -20,6 +20,8 @@ from rnnir.ir import Graph, Polynomial, Q
 
 _FAR_SMALLER, _LOSS_IF_FAR_SMALLER = 0.6, 3
 """A plan with at most this share of the neurons may have this many times the noise."""
+_OFF_CENTRE = 8
+"""A domain whose centre is more radii than this from 0 loses digits if a weight on x is rounded."""
 _QUOTIENT_LOSS = 8
 """A quotient's plan counts as accurate with up to this many times the noise of the best one."""
 
@@ -68,6 +70,15 @@ class _Design:
     def rounds_within(self, factor: int, other: "_Design") -> bool:
         return all(a <= factor * b for a, b in zip(self.noise, other.noise, strict=True))
 
+    def placed(self) -> "_Design":
+        """Off centre, each input is moved onto [-1, 1] by itself, before any form reads it."""
+        if not (reduction := self.reduction):
+            return self
+        if all(abs(side.centre) <= _OFF_CENTRE * side.radius for side in reduction.original.box):
+            return self
+        slopes = [slope * reduction.stretch for slope in self.slopes]
+        return _Design(self.plan.with_variables(reduction.unit_forms), reduction.original, slopes)
+
     def as_typed(self, budget: int) -> Iterator["_Design"]:
         """The same by the user's brackets, if there are any, in at most this many squarings."""
         formulas = self.problem.formulas
@@ -80,8 +91,8 @@ def _polynomial(problem: Problem) -> _Design:
     reduction = _in_fewer_variables(problem)
     bases = [] if reduction and len(reduction.forms) == 1 else [_expanded(problem)]
     bases += [_expanded(reduction.problem, reduction)] if reduction else []
-    usual = bases[0]
-    rivals = [*bases[1:], *(typed for base in bases for typed in base.as_typed(usual.size // 2))]
+    typed = (design for base in bases for design in base.as_typed(bases[0].size // 2))
+    usual, *rivals = (design.placed() for design in (*bases, *typed))
 
     def is_better(rival: _Design) -> bool:
         loss = _LOSS_IF_FAR_SMALLER if rival.size <= _FAR_SMALLER * usual.size else ALLOWED_LOSS
@@ -117,6 +128,7 @@ def _rational(problem: Problem) -> _Design:
     plans = division.fraction_plans(problem.functions, box, planner)
     designs = [_Design(plan, problem, slopes, reduction) for plan in plans]
     designs += designs[0].as_typed(budget=2 * designs[0].size)
+    designs = [design.placed() for design in designs]
     accurate = [a for a in designs if all(a.rounds_within(_QUOTIENT_LOSS, b) for b in designs)]
     return min(accurate or designs[:1], key=lambda design: (design.size, max(design.noise)))
 
