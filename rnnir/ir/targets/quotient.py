@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from flint import fmpq_poly
 
@@ -77,9 +78,10 @@ class Quotient(Target):
         q, centre = self.denominator, {name: side.centre for name, side in box.items()}
         if len(q.variables) > 1 or q.degree > _MOST_POLES:
             return [minimum(_scaled(q.value_at(centre), q), box).point]
-        (name,), poles = q.variables, fmpq_poly([*map(to_fmpq, q.dense())]).complex_roots()
-        places = {min(max(float(z.real), box[name].lo), box[name].hi) for z, _ in poles}
-        return [centre | {name: Q(x)} for x in sorted(places)]
+        poles: list[Any] = fmpq_poly([*map(to_fmpq, q.dense())]).complex_roots()
+        (name,), places = q.variables, {float(pole.real) for pole, _ in poles}
+        lo, hi = box[name].floats
+        return [centre | {name: Q(min(max(x, lo), hi))} for x in sorted(places)]
 
     def split(self) -> tuple[Polynomial, Quotient]:
         """A polynomial and a remainder that add up to this, by long division.
