@@ -418,7 +418,7 @@ def test_no_rate_is_proved_that_a_late_step_breaks(update):
 
 def test_a_rate_holds_or_is_refused_whichever_weight_is_changed():
     proved = 0
-    for changed in each_weight_changed(System.of_graph(paper.square(1).graph), 1.001, 0.5):
+    for changed in each_weight_changed(System.of_graph(paper.square(1).graph), 1.001, 0.999, 0.5):
         try:
             start, constant, ratio, residual = prove_rate(changed, UNIT, [X * X], Work())
         except NoProof:
