@@ -149,6 +149,24 @@ def test_theorem_8_is_proved_for_all_steps():
     assert list(errors[1:]) == [Fraction(9, 4) / 4**t for t in range(1, 6)]
 
 
+def test_the_rate_of_a_sawtooth_squarer_that_was_built_by_hand():
+    """x² = x - Σ tooth_t/4^t on [0, 1]. The sum's limit touches 0, at an end of the domain."""
+    builder = rnnir.ir.Builder([rnnir.ir.Input("x", (0, 1))])
+    (x,), (one, peak) = builder.inputs, builder.block("clock", "clock", "one peak")
+    rise, fall, total = builder.block("square", "square", "rise fall total")
+    one.update(1)
+    peak.update(peak / 4 + (1 - one) / 8)
+    tooth = rise / 2 - fall
+    rise.update(x + tooth)
+    fall.update(x + tooth - peak - (1 - one) / 2)
+    total.update(total + x - tooth)
+    net = rnnir.Network(builder.finish([total]))
+    result = certify(net, target="x^2", **ALL)
+    assert result and result.ratio == 1 / 4 and result.bound == 1 / 4 ** (result.steps + 1)
+    errors = exact_errors(net, lambda x: x * x, [Fraction(k, 64) for k in range(65)], 5)
+    assert list(errors) == [Fraction(1, 4 ** (t + 1)) for t in range(6)]
+
+
 @pytest.mark.parametrize(
     "net",
     [paper.multiply(2), rnnir.compile("x^2 - x", (0.1, 0.7)), rnnir.compile("2x + 1")],

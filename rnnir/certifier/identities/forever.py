@@ -93,6 +93,8 @@ def _is_fixed(limit: Sequence[Value], second: Step, run: Run) -> bool:
     for i, row in enumerate(run.system.rows):
         form, P = read(row, sources)[0], limit[i].form
         lo, hi = overlap(span_of(form), run.centres.span(form))
+        if lo < 0 < hi and run.system.inputs == 1:  # a limit may touch 0, as x² does on [0, 1]
+            lo = run.centres.span(form, sharp=True)[0]
         passes = i in second.passed and form == P and max(lo, limit[i].span[0]) >= 0
         is_shut = second.neurons[i] is NOTHING and not P and hi <= 0
         if (form or P) and not passes and not is_shut:
