@@ -33,6 +33,18 @@ def numbers(printed):
     return [float(word) for word in printed.out.split()]
 
 
+def test_compile_and_compare_for_a_tolerance(run):
+    out = run(
+        "compile", "1 - 2x + 3x^4", "--strategy", "fold", "--tol", "1e-3", "-o", "p.rnnir"
+    ).out
+    assert "largest weight 1.05e+06 steps 16 " in " ".join(out.split())
+    assert json.loads(run("audit", "p.rnnir", "--json").out)["largest_weight"] == 2**20
+    assert 1e-9 < abs(numbers(run("eval", "p.rnnir", "0.3"))[0] - 0.4243) <= 1e-3
+    assert "saved network" in run("export", "p.rnnir", "--tol", "0.1", "-o", "p.c", status=2).err
+    entries = json.loads(run("compare", "1 - 2x + 3x^4", "--tol", "1e-3", "--json").out)
+    assert [entry["steps"] for entry in entries["strategies"]][:2] == [17, 16]
+
+
 def test_compile_then_eval(run):
     out = run("compile", "-x^2+3x^5", "--domain", "-2", "1", "-o", "p.rnnir").out
     net = rnnir.load("p.rnnir")

@@ -185,18 +185,15 @@ def test_imported_weights_have_no_error_to_plot():
 
 
 @pytest.mark.parametrize("source", ["7", "x^2", "1 - 2x + 3x^4"])
-def test_the_comparison_plot_shows_each_strategy_at_its_size_and_steps(source, tmp_path):
+def test_the_comparison_plot_shows_each_strategy_at_its_size_steps_and_weight(source, tmp_path):
     comparison = rnnir.compare(source)
     figure = plot_comparison(comparison, tmp_path / "c.svg")
-    points = curves(figure).items()
-    shown = {name.partition(":")[0]: tuple(xy[0]) for name, xy in points if len(xy) == 1}
-    assert shown == {
-        entry.strategy: (entry.steps, entry.hidden_size)
-        for entry in comparison.strategies
-        if entry.steps is not None
-    }
-    for steps, size in shown.values():
-        assert figure.axes[0].viewLim.contains(steps, size)
+    for entry in comparison.strategies:
+        wanted = entry.hidden_size, entry.steps, np.log2(entry.largest_weight)
+        for axes, y in zip(figure.axes, wanted, strict=True):
+            (line,) = (line for line in axes.lines if line.get_label().strip("_") == entry.strategy)
+            assert len(points := line.get_xydata()) > 4 and points[-1, 1] == pytest.approx(y)
+            assert all(axes.viewLim.contains(*point) for point in points)
 
 
 def test_the_sweep_plot_draws_the_sizes_against_both_bounds():

@@ -87,6 +87,7 @@ def test_compare_gives_what_compile_gives():
         net = rnnir.compile(p, strategy=entry["strategy"])
         steps, note = net.default_steps(), entry.pop("note")
         figures = net.hidden_size, net.nonzeros, steps, net.error_bound(steps), net.rounding_floor()
+        assert entry.pop("largest_weight") == net.largest_weight
         assert list(entry.values())[1:] == list(figures)
         assert ("residual" in (note or "")) == (net.strategy == "fold")
         error = worst_error(net, x, chebyshev_values(p, x), steps, last=2 * steps)

@@ -1,11 +1,12 @@
 """Every strategy's size, steps and errors for one problem, beside the bounds on the size."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from rnnir.analysis import describing
 from rnnir.analysis.lowered import Lowered, error_bound
+from rnnir.analysis.trade_off import Curve
 from rnnir.support.text_tables import Sheet, Tabular
 
 
@@ -16,6 +17,7 @@ class StrategyFigures:
     strategy: str
     hidden_size: int | None = None
     nonzeros: int | None = None
+    largest_weight: float | None = None
     steps: int | None = None
     error_bound: float | None = None
     rounding_floor: float | None = None
@@ -28,16 +30,16 @@ class StrategyFigures:
         notes = describing.caveats(graph)
         if net.refusal:
             notes.append(f"Its answers are refused: {net.refusal.partition('. ')[0]}.")
-        sizes = len(graph.neurons), describing.nonzeros(graph)
+        sizes = len(graph.neurons), describing.nonzeros(graph), describing.largest_weight(graph)
         errors = error_bound(graph, steps), net.floor
         return StrategyFigures(strategy, *sizes, steps, *errors, " ".join(notes) or None, accurate)
 
     def cells(self) -> list[str]:
         if self.error_bound is None:
-            return [self.strategy, *"-----"]
-        counts = (f"{count:,}" for count in (self.hidden_size, self.nonzeros, self.steps))
+            return [self.strategy, *"------"]
+        counts = f"{self.hidden_size:,}", f"{self.nonzeros:,}", f"{self.steps:,}"
         errors = describing.rounded_up(self.error_bound), f"{self.rounding_floor:.2g}"
-        return [self.strategy, *counts, *errors]
+        return [self.strategy, *counts, f"{self.largest_weight:.3g}", *errors]
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "accurate"}
@@ -51,12 +53,22 @@ class Comparison(Tabular):
     upper_bound: int | None
     dtype: str
     strategies: Sequence[StrategyFigures]
+    curves: Callable[[], Mapping[str, Curve]] = field(compare=False)
+    """Builds each strategy for a range of tolerances, which only a plot needs."""
 
     def sections(self) -> list[str | Sheet]:
-        headings = ["strategy", "neurons", "non-zeros", "steps", "error bound", "rounding floor"]
+        headings = [
+            "strategy",
+            "neurons",
+            "non-zeros",
+            "steps",
+            "largest weight",
+            "error bound",
+            "rounding floor",
+        ]
         rows = [entry.cells() for entry in self.strategies]
         bounds = {"lower bound": self.lower_bound, "the paper's 80N+11": self.upper_bound}
-        rows += [[name, f"{size:,}", *[""] * 4] for name, size in bounds.items() if size]
+        rows += [[name, f"{size:,}", *[""] * 5] for name, size in bounds.items() if size]
         legend = (
             "The error bound is the construction's theorem, in exact arithmetic, from that step "
             f"on. The rounding floor is sampled, in {self.dtype}."

@@ -55,6 +55,13 @@ def nonzeros(graph: Graph) -> int:
     return sum(not ref.is_input for neuron in graph.neurons for ref in neuron.update.terms)
 
 
+def stated_tolerance(graph: Graph) -> float | None:
+    """What the user asked for: of a fit and its network together, or of the network alone."""
+    if graph.fit:
+        return graph.fit.tolerance
+    return to_float(graph.tolerance) if graph.tolerance else None
+
+
 def largest_weight(graph: Graph) -> float:
     """The largest magnitude among all weights and biases."""
     rules = (*(neuron.update for neuron in graph.neurons), *graph.outputs)

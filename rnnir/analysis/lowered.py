@@ -14,6 +14,7 @@ from rnnir.backends.arrays import SparseWeights, to_csr
 from rnnir.backends.run.simulator import Simulator
 from rnnir.ir import Contract, Graph, InputError, Q
 from rnnir.ir.error_law import next_tick
+from rnnir.ir.errors import RoundingError
 from rnnir.ir.fitted import FIT_MARGIN
 from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import ONE, float_above, show
@@ -75,13 +76,27 @@ class Lowered:
         return Simulator(self.weights, may_flush, self.graph.domain)
 
     @cached_property
+    def tolerance(self) -> Q | None:
+        """The graph's. A fit that leaves no margin in this type is left to the self-check."""
+        asked = self.graph.tolerance
+        return None if asked and self.graph.fit and asked < self.least_tolerance else asked
+
+    @cached_property
     def useful_steps(self) -> int:
-        """The first step at which each output's proved bound is below the rounding of its range."""
+        """Where `net(x)` reads: the first step that meets the tolerance, if there is one."""
+        if not self.tolerance:
+            return self.settled_steps
+        return self._first_within(self._room(self.tolerance, asked=self.tolerance))
+
+    @cached_property
+    def settled_steps(self) -> int:
+        """The first step at which running on would gain less than the rounding of each range."""
         steps, contract, box = 0, contract_of(self.graph), self.graph.domain
         for promise in contract.promises:
             size = (promise.range_on(box) or promise.span).magnitude
             alone = replace(contract, promises=(promise,))
-            goal = max(self.number.epsilon * size, 2 * alone.residual)
+            last_place = self.number.epsilon * size
+            goal = max(last_place, alone.residual + last_place / 2)
             steps = max(steps, alone.steps_for(goal, box))
         return next_tick(steps) if contract.ticks_only else steps
 
@@ -95,7 +110,7 @@ class Lowered:
 
     @cached_property
     def floor(self) -> float:
-        """The largest sampled error from the useful steps on, the rounding of x included."""
+        """The largest sampled error from the settled steps on, the rounding of x included."""
         return float(self.sample.errors.max())
 
     @property
@@ -104,38 +119,49 @@ class Lowered:
         return self.sample.digits(self.number)
 
     @cached_property
-    def least_tolerance(self) -> float:
-        """The floor with a margin for the points that were not sampled."""
+    def rounding(self) -> float:
+        """The rounding's share of a tolerance: the floor, with a margin for unsampled points."""
         last_place = float(self.number.epsilon) * float(self.sample.heights.max())
         return MARGIN * max(self.floor, last_place) + input_rounding(self.graph, self.number)
 
+    @property
+    def least_tolerance(self) -> float:
+        """The floor does not stand for the residual, which shows at too few points."""
+        return self.rounding + float_above(contract_of(self.graph).residual)
+
     def steps_for(self, tolerance: Q, x: Floats) -> int:
         """When the proved bound and the rounding together first meet the tolerance, at these x."""
-        contract = contract_of(self.graph)
-        asked, tolerance = tolerance, left_by_fit(self.graph, tolerance)
-        contract.require_above_residual(tolerance)
-        if tolerance < self.least_tolerance:
-            least = float_above(asked - tolerance) + self.least_tolerance
-            raise InputError(
-                f"the tolerance {show(asked)} is below {rounded_up(least)}, the "
-                f"least that {self.number} can promise here: that is a margin over this network's "
-                f"sampled rounding floor of {self.floor:.2g}. The exact backend has no floor"
-            )
+        room = self._room(left_by_fit(self.graph, tolerance), asked=tolerance)
         jumps = self._jumps.heights(x)
-        if (room := tolerance - Q(self.least_tolerance) - Q(jumps.max(initial=0))) < 0:
+        if jumps.any() and (room := room - Q(jumps.max())) < contract_of(self.graph).residual:
             raise InputError(
                 f"{float(x[jumps.argmax(), 0])!r} is so close to a jump of {jumps.max():.2g} that "
                 f"{self.number} may answer for its other side, so the tolerance cannot be promised"
             )
-        if room <= error_bound(self.graph, self.useful_steps):  # the floor includes that much
-            return self.useful_steps
-        return contract.steps_for(room, self.graph.domain)
+        return self._first_within(room)
+
+    def _room(self, tolerance: Q, asked: Q) -> Q:
+        """What the rounding leaves of a tolerance, which is itself what a fit left of `asked`."""
+        contract_of(self.graph).require_above_residual(tolerance)
+        if tolerance < self.least_tolerance:
+            least = float_above(asked - tolerance) + self.least_tolerance
+            raise RoundingError(
+                f"the tolerance {show(asked)} is below {rounded_up(least)}, the "
+                f"least that {self.number} can promise here: that is a margin over this network's "
+                f"sampled rounding floor of {self.floor:.2g}. The exact backend has no floor"
+            )
+        return tolerance - Q(self.rounding)
+
+    def _first_within(self, room: Q) -> int:
+        if room <= error_bound(self.graph, self.settled_steps):  # the floor includes that much
+            return self.settled_steps
+        return contract_of(self.graph).steps_for(room, self.graph.domain)
 
     @cached_property
     def self_check(self) -> SelfCheck:
         """Whether the answers at the useful steps can be trusted."""
         few = glance(self.graph, self.weights, self.simulator, self.useful_steps)
-        return SelfCheck(self.graph, self.number, few, lambda: self.sample)
+        return SelfCheck(self.graph, self.number, few, lambda: self.sample, self.tolerance)
 
     @property
     def refusal(self) -> str | None:
@@ -149,8 +175,12 @@ class Lowered:
     @cached_property
     def sample(self) -> Survey:
         """Up to four times as late as `net(x)` reads, so that an answer which fades is seen."""
-        times: Sequence[int] = range(self.useful_steps, 4 * self.useful_steps + 16)
-        if contract_of(self.graph).ticks_only:
+        contract, asked = contract_of(self.graph), self.graph.tolerance
+        read = first = self.settled_steps
+        if asked and asked > contract.residual:
+            read = min(first, contract.steps_for(asked, self.graph.domain))
+        times: Sequence[int] = range(first, max(first, 4 * read) + 16)
+        if contract.ticks_only:
             times = sorted({*map(next_tick, times[:: len(times) // 4])})
         return search(self.graph, self.weights, self.simulator, times)
 

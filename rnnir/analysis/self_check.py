@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from rnnir.analysis.describing import stated_tolerance
 from rnnir.analysis.sampling import measure
 from rnnir.analysis.sampling.floor import Survey
 from rnnir.analysis.sampling.hard_points import Jumps
@@ -28,23 +29,34 @@ _TO_STUDY = "To study it, give steps= or use the exact backend"
 
 
 class SelfCheck:
-    """`refusal` says why no answer can be trusted, or is None."""
+    """`refusal` says why no answer can be trusted, or is None.
+
+    A `tolerance` is one that the step was chosen for. It has the whole sample behind it already,
+    and the answers come near it by design.
+    """
 
     def __init__(
-        self, graph: Graph, number: NumberType, glance: Survey, search: Callable[[], Survey]
+        self,
+        graph: Graph,
+        number: NumberType,
+        glance: Survey,
+        search: Callable[[], Survey],
+        tolerance: Q | None,
     ) -> None:
         self._graph, self._number = graph, number
         self._lo, self._hi = (ends[:, 0] for ends in measure.cells(graph))
         self._shares = _shares(self._lo, self._hi)
         stalled = stall(graph, number, glance.errors.max(axis=0), glance.heights.max(axis=0))
-        self.refusal = None if _stated_tolerance(graph) else stalled
+        self.refusal = None if stated_tolerance(graph) else stalled
         sample = glance
-        if not self.refusal and np.any(glance.errors > _NEAR * _allowed(graph, glance)):
+        near = 1 if tolerance else _NEAR
+        if not self.refusal and np.any(glance.errors > near * _allowed(graph, glance, tolerance)):
             sample = Survey.joined(glance, search())
-        self._allowed, self._heights = _allowed(graph, sample), sample.heights.max(axis=0)
-        self._jumps = Jumps(graph, number, above=_NEAR * self._allowed.min())
+        self._allowed = _allowed(graph, sample, tolerance)
+        self._heights = sample.heights.max(axis=0)
+        self._jumps = Jumps(graph, number, above=0 if tolerance else _NEAR * self._allowed.min())
 
-        self._doubtful = self._cells_with(sample, _NEAR * self._allowed) & (self._shares <= _SLIVER)
+        self._doubtful = self._cells_with(sample, near * self._allowed) & (self._shares <= _SLIVER)
         lost = self._cells_with(sample, self._allowed)
         self._loss = self._described(sample) if lost.any() else None
         if not self.refusal and self._shares[lost].sum() > _SLIVER:
@@ -104,7 +116,7 @@ class SelfCheck:
         x = sample.x[sample.errors[:, output].argmax(), None]
         error = f"it errs by {sample.errors[:, output].max():.2g}"
         error += f" in {self._piece(*self._cell(x))}" if len(self._lo) > 1 else ""
-        if tolerance := _stated_tolerance(self._graph):
+        if tolerance := stated_tolerance(self._graph):
             return f"in {self._number} this network misses its tolerance of {tolerance:g}: {error}"
         return (
             f"in {self._number} this network keeps fewer than {FEWEST_DIGITS} good digits: "
@@ -115,7 +127,7 @@ class SelfCheck:
         if len(self._lo) > 1:
             narrowest = self._piece(self._shares.argmin())
             return f"Compile it again, or join {narrowest} to a neighbour{self._or_float64}"
-        if _stated_tolerance(self._graph):
+        if stated_tolerance(self._graph):
             return f"Build it again with dtype={self._number.name!r}"
         return "The default strategy in float64 loses least, on a domain near 0 and far from poles"
 
@@ -135,13 +147,11 @@ def require_clear_of_gaps(graph: Graph, x: Rationals) -> None:
             )
 
 
-def _stated_tolerance(graph: Graph) -> float | None:
-    return graph.fit.tolerance if graph.fit else None
-
-
-def _allowed(graph: Graph, sample: Survey) -> Floats:
+def _allowed(graph: Graph, sample: Survey, tolerance: Q | None) -> Floats:
     """Each output's largest acceptable error. One that should be 0 goes by its range."""
     assert graph.contract
+    if tolerance:
+        return np.full(len(graph.outputs), to_float(tolerance))
     if graph.fit and graph.fit.tolerance:  # half is left for the points that were not sampled
         return np.full(len(graph.outputs), (graph.fit.tolerance - graph.fit.error) / 2)
     ranges = [to_float(promise.span.magnitude) for promise in graph.contract.promises]

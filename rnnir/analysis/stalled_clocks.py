@@ -19,7 +19,8 @@ def stall(graph: Graph, number: NumberType, errors: Floats, heights: Floats) -> 
     `errors` and `heights` are each output's sampled largest. The clock is blamed where the proved
     bound at its last tick is large enough to explain the error.
     """
-    suspect = ~(errors <= _LAST_PLACES * float(number.epsilon) * heights)
+    harmless = _LAST_PLACES * float(number.epsilon) * heights
+    suspect = ~(errors <= np.maximum(harmless, graph.fit.error if graph.fit else 0))
     if not graph.contract or not suspect.any() or not (clocks := find_clocks(graph)):
         return None
     is_printed = not all(clock.repaired for clock in clocks)

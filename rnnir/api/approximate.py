@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from rnnir.frontend.targets import read_target
 from rnnir.frontend.text.expansion import expand
 from rnnir.frontend.text.spelling import shortened
 from rnnir.ir import InputError, Interval, Q, input_name
+from rnnir.ir.errors import RoundingError
 from rnnir.ir.fitted import FIT_MARGIN, Fitted
 from rnnir.ir.number_types import NumberType, number_type
 from rnnir.ir.rational import UNIT, show, to_float
@@ -53,7 +55,7 @@ def approximate(
 
     f: text such as "log(1+x)*cos(2x)", a sympy expression, or a callable on floats or arrays.
     domain: (lo, hi), or {name: (lo, hi)}. The default is [-1, 1].
-    tol: the largest absolute error, of the fit and the network's rounding together. The default
+    tol: the largest absolute error, of the fit and the network together. The default
         is 1e-6, or that share of the largest |f| if that is less.
     strategy: "fold" and "smallest" may split the domain, and so can follow kinks and singular ends.
         "smallest" also tries a quotient of polynomials as it stands, with no fit.
@@ -100,11 +102,20 @@ class _Job:
         return self.compiled(source, float(max(fit.error for fit in fits)))
 
     def compiled(self, source: Any, error: float) -> tuple[Network, float]:
-        """The same for any source, which is this far from the function."""
+        """The same for any source, which is this far from the function.
+
+        The network gets what that leaves of the tolerance. If it is too little, the network keeps
+        every digit, so that the caller learns the least that rounding needs.
+        """
         target, interval = self.fitter.samples.target, self.fitter.samples.span.domain
-        domain, dtype = {target.variable: interval}, self.number.name
+        options = {"strategy": self.strategy, "dtype": self.number.name, **self.options}
+        build = partial(compile, source, {target.variable: interval}, **options)
+        left = self.tolerance - error * FIT_MARGIN
         with warnings.catch_warnings(action="ignore"):  # its notes have been given
-            net = compile(source, domain, strategy=self.strategy, dtype=dtype, **self.options)
+            try:
+                net = build(tol=left if left > 0 else None)
+            except RoundingError:
+                net = build()
         graph = replace(net.graph, fit=Fitted(target.name, error, self.tolerance, target.function))
         return Network(graph, net.pass_records), net.lowered().least_tolerance
 

@@ -2,19 +2,22 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from numpy.typing import DTypeLike
 
+from rnnir.analysis.lowered import contract_of
 from rnnir.analysis.magnitudes import require_holdable
 from rnnir.api.smallest import smallest
 from rnnir.constructions.problem import Problem
-from rnnir.constructions.strategies import SMALLEST, STRATEGY_NAMES, construct, usual_strategy
-from rnnir.frontend import Source, limits, read_source
-from rnnir.ir import InputError, Interval, Polynomial, Target, input_name, verify
+from rnnir.constructions.strategies import SMALLEST, STRATEGY_NAMES, construct, row, usual_strategy
+from rnnir.frontend import Source, limits, read_positive, read_source
+from rnnir.ir import InputError, Interval, Polynomial, Q, Target, input_name, verify
 from rnnir.ir.errors import require_choice, require_integer
 from rnnir.ir.number_types import NumberType, number_type
+from rnnir.ir.rational import ZERO
 from rnnir.ir.targets.piecewise import PiecewisePolynomial
 from rnnir.ir.targets.quotient import Quotient
 from rnnir.network import Network
@@ -26,6 +29,7 @@ def compile(
     source: Any,
     domain: Any = None,
     *,
+    tol: Any = None,
     strategy: str | None = None,
     max_steps: int | None = None,
     passes: Selection = "default",
@@ -39,6 +43,8 @@ def compile(
         numpy or sympy polynomial; a `Piecewise` or a scipy spline; or a list, for several outputs.
     domain: (lo, hi), or {name: (lo, hi)} for several variables. The default is [-1, 1], or the
         source's own domain.
+    tol: the largest absolute error of `net(x)`, rounding included. A looser one takes fewer steps
+        and smaller weights. The default is as little as the number type allows.
     strategy: "smallest" for the fewest neurons, which chooses among "staged", "fold", "serial",
         "subdivision" and "paper". The default is "staged", or "fold" for pieces.
     max_steps: with "smallest", the most that `default_steps()` may be.
@@ -50,7 +56,7 @@ def compile(
     check_strategy(strategy, max_steps)
     number, passes = number_type(dtype), checked(passes)
 
-    problem = read_problem(source, domain, order, number, rescale)
+    problem = read_problem(source, domain, order, number, rescale, tol)
     with progress.task("compiling"):
         if strategy == SMALLEST:
             quick = "default" if passes == "full" else passes
@@ -72,9 +78,15 @@ def check_strategy(strategy: str | None, max_steps: int | None) -> None:
 
 
 def read_problem(
-    source: Any, domain: Any, order: str | None, number: NumberType, rescale: bool = True
+    source: Any,
+    domain: Any,
+    order: str | None,
+    number: NumberType,
+    rescale: bool = True,
+    tol: Any = None,
 ) -> Problem:
     """Read the source, and refuse it at once if its numbers are out of reach."""
+    tolerance = ZERO if tol is None else read_positive("the tolerance", tol)
     read = read_source(source, domain, order)
     for note in read.notes:
         warnings.warn(note, stacklevel=3)
@@ -82,7 +94,7 @@ def read_problem(
     names = {label: input_name(index) for index, label in enumerate(read.variables)}
     functions = tuple(_simplest(function).rename(names) for function in read.polynomials)
     formulas = tuple(formula and formula.rename(names) for formula in read.formulas)
-    return Problem(functions, read.variables, read.domain, number, rescale, formulas)
+    return Problem(functions, read.variables, read.domain, number, rescale, formulas, tolerance)
 
 
 def _simplest(function: Target) -> Target:
@@ -93,11 +105,32 @@ def _simplest(function: Target) -> Target:
 
 
 def network_for(problem: Problem, passes: Selection, strategy: str, **attributes: str) -> Network:
-    graph = construct(strategy, problem).with_attributes(**attributes)
-    verify(graph)
-    net = Network(graph).optimize(passes)
-    net.to_csr()  # refuses weights that the number type cannot hold
+    """Tuned for the problem's tolerance, less the rounding's share, which only a network shows."""
+    asked = room = problem.tolerance
+    built = None
+    while True:
+        graph = construct(strategy, replace(problem, tolerance=room)).with_attributes(**attributes)
+        if graph != built:
+            verify(built := graph)
+            net = Network(replace(graph, tolerance=asked or None)).optimize(passes)
+            net.to_csr()  # refuses weights that the number type cannot hold
+        if not room or not row(strategy).tuned or (less := _less_room(net, asked, room)) is None:
+            break
+        room = less
+    if asked:
+        net.default_steps()  # refuses a tolerance that the rounding uses up
     return net
+
+
+def _less_room(net: Network, asked: Q, room: Q) -> Q | None:
+    """What to tune for next, or None if this tuning leaves enough for the rounding."""
+    floats, contract, box = net.lowered(), contract_of(net.graph), net.graph.domain
+    if room <= contract.residual:
+        return ZERO
+    if floats.rounding >= asked:  # the sample may have met the residual, and not the rounding
+        return room / 16 if floats.floor <= 2 * contract.residual else ZERO
+    left = asked - Q(floats.rounding)
+    return None if net.error_bound(contract.steps_for(room, box)) <= left else left * 15 / 16
 
 
 def _require_in_reach(source: Source, number: NumberType) -> None:

@@ -36,7 +36,7 @@ def audit(
     elif source is None and sweep is not None:
         from rnnir import reporting
 
-        options.refuse("domain var also order max_steps dtype no_rescale", "to a sweep")
+        options.refuse("domain var also order tol max_steps dtype no_rescale", "to a sweep")
         if plot:
             reporting.check_plot(plot)
         records = [*(swept := rnnir.sweep(_degrees(sweep), **options.keywords()))]

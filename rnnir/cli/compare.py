@@ -14,7 +14,7 @@ def compare(
     options: CompileOptions,
     source: Annotated[str, argument("SOURCE", "An expression, coefficients, or their file.")],
     plot: Annotated[
-        Path | None, option("FILE", "Plot size against steps, as .svg, .png or .pdf.")
+        Path | None, option("FILE", "Plot the cost of each tolerance: .svg, .png or .pdf.")
     ] = None,
     as_json: AsJson = False,
     as_latex: AsLatex = False,

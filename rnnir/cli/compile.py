@@ -71,6 +71,7 @@ def _finish(net: rnnir.Network, output: Path | None) -> None:
         "strategy": f"{net.strategy}{', the smallest' if net.graph.attribute('chosen_by') else ''}",
         "neurons": f"{net.hidden_size}{before}",
         "non-zeros": net.nonzeros,
+        "largest weight": f"{net.largest_weight:.3g}",
         "steps": steps,
         "error bound": f"{bound} (proved by the construction, in exact arithmetic)",
         "rounding floor": f"{floor:.2g} (sampled, in {net.dtype})",

@@ -53,6 +53,9 @@ class CompileOptions:
         str | None,
         option("ORDER", "lowest-first or highest-first. Default: lowest, or as a file says."),
     ] = None
+    tol: Annotated[
+        str | None, option("E", "Compile for this absolute error. Default: the least possible.")
+    ] = None
     strategy: Annotated[
         str | None,
         option("NAME", STRATEGY_HELP),
@@ -72,7 +75,7 @@ class CompileOptions:
 
     def keywords(self) -> dict[str, Any]:
         """The arguments for `rnnir.compile` that were given."""
-        names = ("order", "strategy", "max_steps", "passes", "dtype")
+        names = ("order", "tol", "strategy", "max_steps", "passes", "dtype")
         named = {name: getattr(self, name) for name in names}
         named |= {"domain": self._domain(), "rescale": False if self.no_rescale else None}
         return {name: value for name, value in named.items() if value is not None}
@@ -97,7 +100,7 @@ class CompileOptions:
         if not is_saved(source):
             net = self.compile(source)
         else:
-            self.refuse("also order strategy max_steps no_rescale", "to a saved network")
+            self.refuse("also order tol strategy max_steps no_rescale", "to a saved network")
             net = rnnir.load(source.removeprefix(" "), self._domain())
             if self.dtype is not None:
                 net = _in_number_type(net, self.dtype)
@@ -125,15 +128,19 @@ _SHARED = inspect.signature(CompileOptions, eval_str=True).parameters
 
 
 def with_compile_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the fields of CompileOptions as flags, gathered in its `options` argument."""
+    """Give a command the fields of CompileOptions as flags, gathered in its `options` argument.
+
+    A flag that the command declares itself keeps the command's meaning.
+    """
     own = inspect.signature(command, eval_str=True).parameters
+    shared = {name: parameter for name, parameter in _SHARED.items() if name not in own}
 
     @wraps(command)
     def gathered(**values: Any) -> None:
-        options = CompileOptions(**{name: values.pop(name) for name in _SHARED})
+        options = CompileOptions(**{name: values.pop(name) for name in shared})
         command(options=options, **values)
 
-    parameters = [p for p in (*own.values(), *_SHARED.values()) if p.name != "options"]
+    parameters = [p for p in (*own.values(), *shared.values()) if p.name != "options"]
     gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     vars(gathered)["__signature__"] = inspect.Signature(parameters)
     return gathered

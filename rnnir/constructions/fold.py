@@ -27,6 +27,8 @@ GAINS = {"float64": Q(2) ** 200, "float32": Q(2) ** 60}
 """G, which stands in for a sign: relu(1 - G·relu(-z)) is 0 or 1 unless z is within 1/G of 0."""
 LEAST_GAIN = Q(2) ** 16
 """For a tolerance. The proof needs G to be well above 2^DEPTH."""
+_SLIGHT_JUMP = Q(1, 1024)
+"""As a share of the tolerance. A spline's rounded coefficients leave such jumps at its knots."""
 
 
 def size(degree: int, pieces: int = 1) -> int:
@@ -41,9 +43,10 @@ def build(problem: Problem) -> Graph:
         return staged.build(replace(problem, functions=tuple(whole)))
     expansions = [_Expansion.of(function, layout) for function in problem.functions]
     layout = layout.suited_to([expansion.whole_series for expansion in expansions], problem)
-    if problem.tolerance and not any(function.discontinuities for function in problem.functions):
-        layout = _with_least_gain(layout, expansions, problem.tolerance)
-    promises = tuple(expansion.promise(layout) for expansion in expansions)
+    jump = max((j.height for f in problem.functions for j in f.discontinuities), default=ZERO)
+    if is_blended := jump < _SLIGHT_JUMP * problem.tolerance:
+        layout = _with_least_gain(layout, expansions, problem.tolerance / 4 - jump)
+    promises = tuple(expansion.promise(layout, is_blended) for expansion in expansions)
 
     builder = Builder(problem.inputs)
     folding = _add_folding(builder, layout)
@@ -97,28 +100,32 @@ class _Expansion:
     def residual(self, layout: Layout) -> Q:
         return coarsened(self.unsure(layout) + max(layout.blurs(self.slopes), default=ZERO))
 
-    def promise(self, layout: Layout) -> Promise:
-        """In the gap left of a jump, the limit is the linear blend of the two sides."""
+    def promise(self, layout: Layout, is_blended: bool) -> Promise:
+        """In the gap left of a jump, the limit is the linear blend of the two sides.
+
+        With `is_blended` the jumps join the residual. Otherwise the bound leaves out their gaps.
+        """
         pieces, slopes = layout.pieces, self.slopes
         jumps = [ZERO]
         for j, z in enumerate(layout.directions[:-1]):
             sides = zip(self.series[j], self.series[j + 1], strict=True)
             jumps.append(abs(total((a - b) * z**k for k, (a, b) in enumerate(sides))))
         rest, start, residual = total(self.beta.values()), layout.start, self.residual(layout)
+        residual = coarsened(residual + max(jumps)) if is_blended else residual
         law = ErrorLaw.geometric(rest, Steady(start, lag=start), base=2, residual=residual)
 
         deep = max(map(magnitude_sum, self.series)) + rest / 2**DEPTH + self.unsure(layout)
         span = Interval.point(self.middle) + Interval.symmetric(max(self.height, coarsened(deep)))
         slope = max(s / piece.radius for s, piece in zip(slopes, pieces, strict=True))
-        target = self.function.with_gap(layout.gap if any(jumps) else ZERO)
+        target = self.function.with_gap(layout.gap if any(jumps) and not is_blended else ZERO)
         return Promise(span, law, coarsened(slope + max(jumps) / layout.gap), target)
 
 
-def _with_least_gain(layout: Layout, expansions: Sequence[_Expansion], tolerance: Q) -> Layout:
-    """The residual gets a quarter of the tolerance, and every piece stays two gaps wide."""
+def _with_least_gain(layout: Layout, expansions: Sequence[_Expansion], allowed: Q) -> Layout:
+    """The least gain that keeps the residual within `allowed`, and every piece two gaps wide."""
     residual = max(expansion.residual(layout) for expansion in expansions)  # in proportion to 1/G
     narrowest = min(piece.radius for piece in layout.pieces)
-    needed = max(LEAST_GAIN, 4 * residual * layout.G / tolerance, layout.S / narrowest)
+    needed = max(LEAST_GAIN, residual * layout.G / allowed, layout.S / narrowest)
     return replace(layout, G=min(power_of_two_above(needed), layout.G))
 
 

@@ -21,6 +21,8 @@ from rnnir.ir.targets.base import all_breakpoints
 MAX_PIECES = 2000
 ALLOWED_LOSS = {"float64": Q(2) ** -40, "float32": Q(2) ** -16}
 """The error that narrow pieces may cause outside themselves, as a share of an output's height."""
+_SHARE_OF_TOLERANCE = Q(1, 64)
+"""Or as a share of the tolerance, if that is more."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,9 @@ def _too_narrow(piece: Interval, problem: Problem) -> InputError:
 def _slopes_over_allowance(series: Sequence[Sequence[Q]], problem: Problem) -> list[Q]:
     """A bound on each piece's slope in z, in units of the loss that this output may have."""
     height = max(map(magnitude_sum, series)) or ONE
-    allowance = ALLOWED_LOSS[problem.number.name] * height
+    allowance = max(
+        ALLOWED_LOSS[problem.number.name] * height, _SHARE_OF_TOLERANCE * problem.tolerance
+    )
     return [steepness(piece) / allowance for piece in series]
 
 

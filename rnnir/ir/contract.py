@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from rnnir.ir.affine import Affine
 from rnnir.ir.error_law import ErrorLaw, next_tick
-from rnnir.ir.errors import InputError
+from rnnir.ir.errors import InputError, RoundingError
 from rnnir.ir.ranges import affine_range, if_bounded
 from rnnir.ir.rational import ZERO, Interval, Q, float_above, show, to_exact
 from rnnir.ir.targets.base import Target
@@ -83,10 +83,10 @@ class Contract:
 
     def require_above_residual(self, tolerance: Q) -> None:
         if self.residual and tolerance <= self.residual:
-            raise InputError(
+            raise RoundingError(
                 f"the tolerance {show(tolerance)} is below this network's residual of "
                 f"{float_above(self.residual):.2g}, which its proved bound never gets under. "
-                "Choose a strategy that has no residual"
+                "Compile it for that tolerance, or choose a strategy that has no residual"
             )
 
     def state_on(self, box: Sequence[Interval]) -> Q | None:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from numpy.typing import DTypeLike
 
-from rnnir.analysis.describing import equations
+from rnnir.analysis.describing import equations, largest_weight
 from rnnir.backends.diagram.dot import to_dot
 from rnnir.backends.diagram.rendering import draw, notebook_html
 from rnnir.backends.export.deployment import Deployment
@@ -34,6 +34,11 @@ class BaseNetwork(ABC):
     def pass_records(self) -> tuple[PassRecord, ...]:
         """What each pass did, in order."""
         return self._pass_records
+
+    @property
+    def largest_weight(self) -> float:
+        """The largest magnitude among all weights and biases."""
+        return largest_weight(self._graph)
 
     def optimize(
         self,

@@ -94,6 +94,11 @@ class Network(BaseNetwork):
         return (self.graph.number or FLOAT64).name
 
     @property
+    def tolerance(self) -> float | None:
+        """The `tol` that was given to `compile` or `approximate`, and that `net(x)` meets."""
+        return describing.stated_tolerance(self.graph)
+
+    @property
     def fit_error(self) -> float | None:
         """From `approximate`: the sampled distance between the polynomial and the function."""
         return self.graph.fit.error if self.graph.fit else None
@@ -111,9 +116,10 @@ class Network(BaseNetwork):
     ) -> Any:
         """y[steps] for the pulse x: a scalar or any array, with several inputs on its last axis.
 
-        Without `steps` or `tol`, it runs until only rounding is left, and is refused where that
-        would keep under three digits. Outside the domain the result means nothing, so such an x is
-        refused unless `check_domain` is off.
+        Without `steps` or `tol`, it meets the network's own tolerance. If there is none, it runs
+        until only rounding is left, and is refused where that would keep under three digits.
+        Outside the domain the result means nothing, so such an x is refused
+        unless `check_domain` is off.
         """
         floats, threads = self.lowered(dtype), _check_run_options(backend, threads)
         rows, shape = self._pulses(x, backend == "exact", check_domain)
@@ -210,13 +216,13 @@ class Network(BaseNetwork):
         return contract_of(self.graph).steps_for(room, self.graph.domain)
 
     def default_steps(self, dtype: DTypeLike | None = None) -> int:
-        """How long `net(x)` runs: until the proved bound is below the number type's rounding."""
+        """How long `net(x)` runs: until it meets its tolerance, or else the type's rounding."""
         return self.lowered(dtype).useful_steps
 
     def rounding_floor(self, dtype: DTypeLike | None = None) -> float:
-        """The largest absolute error of `net(x)` against exact values. Sampled, not proved.
+        """The largest absolute error that running on does not remove. Sampled, not proved.
 
-        It counts the rounding of a float64 x to the number type, and covers later steps too.
+        It counts the rounding of a float64 x. Without a tolerance, it is the error of `net(x)`.
         """
         return self.lowered(dtype).floor
 

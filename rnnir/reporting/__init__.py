@@ -57,11 +57,11 @@ def plot_sweep(audits: Iterable[SizeAudit], path: PathLike | None = None) -> Fig
 
 
 def plot_comparison(comparison: Comparison, path: PathLike | None = None) -> Figure:
-    """Each strategy's size against its steps."""
+    """Each strategy's neurons, steps and largest weight, against the tolerance."""
     check_plot(path)
     from rnnir.reporting import canvas, size_plots
 
-    figure = canvas.figure(lambda axes: size_plots.strategies(axes, comparison), (canvas.WIDTH, 4))
+    figure = canvas.figure(lambda axes: size_plots.strategies(axes, comparison), (canvas.WIDTH, 7))
     return _written(figure, path)
 
 

@@ -1,18 +1,22 @@
 """Plots of sizes: after each pass, across a sweep, and for each strategy."""
 
+import math
 from collections.abc import Sequence
 from itertools import cycle
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
 
 from rnnir.analysis.audit.size import SizeAudit
 from rnnir.analysis.comparison import Comparison
 from rnnir.backends.diagram.palette import BLUE, FAINT, GREY, INK, MINT, NEGATIVE, POSITIVE
+from rnnir.constructions.strategies import STRATEGIES
+from rnnir.ir import Q
 from rnnir.reporting.canvas import legend_above
 
 _BOUND_LINES = {"80N+11": (INK, "--", "80N + 11"), "40*2^L": (NEGATIVE, "-.", "$40·2^L$")}
-_MARKERS = [("o", POSITIVE), ("s", NEGATIVE), ("D", MINT), ("^", INK), ("v", FAINT)]
+_MARKERS = [("o", POSITIVE, 8), ("s", NEGATIVE, 6), ("D", MINT, 5), ("^", INK, 5), ("v", FAINT, 4)]
 
 
 def passes(axes: Axes, audit: SizeAudit) -> None:
@@ -49,37 +53,54 @@ def sweep(axes: Axes, audits: Sequence[SizeAudit]) -> None:
 
 
 def strategies(axes: Axes, comparison: Comparison) -> None:
-    """The legend names the points, since they often lie too close for labels of their own."""
-    sizes, steps = [], []
-    for entry, (marker, colour) in zip(comparison.strategies, cycle(_MARKERS)):
-        if entry.steps is not None and entry.hidden_size is not None:
-            name = f"{entry.strategy}: {entry.hidden_size:,}" + ", inaccurate" * (
-                not entry.accurate
-            )
-            face = colour if entry.accurate else "none"
-            axes.plot(entry.steps, entry.hidden_size, marker, color=colour, mfc=face, label=name)
-            sizes.append(entry.hidden_size)
-            steps.append(entry.steps)
-    for limit, colour, line, name in [
+    """Three panels in the place of these axes. Markers shrink, so that none hides another."""
+    figure, curves = axes.figure, comparison.curves()
+    figure.delaxes(axes)
+    sizes, steps, weights = panels = figure.subplots(3, sharex=True)
+    tolerances = {price.tolerance for curve in curves.values() for price in curve.prices}
+    places: dict[Q | None, float] = {t: -math.log10(t) for t in tolerances if t}
+    marks = {round(place) for place in places.values() if abs(place - round(place)) < 1e-9}
+    places[None] = max(places.values(), default=0) + max(len(marks) // 2, 1)
+    for name, (marker, colour, size) in zip(STRATEGIES, cycle(_MARKERS)):
+        if not (curve := curves.get(name)):
+            continue
+        x = [places[price.tolerance] for price in curve.prices]
+        columns = zip(*(price[1:] for price in curve.prices), strict=True)
+        label = name + ", inaccurate" * (not curve.accurate)
+        face = colour if curve.accurate else "none"
+        for panel, y in zip(panels, columns, strict=True):
+            y = tuple(math.log2(w or 1) for w in y) if panel is weights else y
+            panel.plot(x[:-1], y[:-1], color=colour)
+            panel.plot(x[-2:], y[-2:], ":", color=colour)
+            (line,) = panel.plot(x, y, marker, color=colour, mfc=face, ms=size, zorder=3)
+            line.set_label(label if panel is sizes else f"_{label}")
+    for limit, colour, style, name in [
         (comparison.upper_bound, INK, "--", "the paper's 80N + 11"),
-        (comparison.lower_bound, NEGATIVE, "-.", "lower bound, ⌊√N⌋"),
+        (comparison.lower_bound, FAINT, "-.", "lower bound, ⌊√N⌋"),
     ]:
         if limit:
-            axes.axhline(limit, color=colour, linestyle=line, label=f"{name}: {limit:,}")
-            sizes.append(limit)
-    axes.set(xlabel=f"steps to full precision in {comparison.dtype}", ylabel="neurons")
-    _logarithmic(axes, "x", steps, margin=1.6)
-    _logarithmic(axes, "y", sizes, margin=1.8)
-    legend_above(axes)
+            sizes.axhline(limit, color=colour, linestyle=style, label=f"{name}: {limit:,}")
+    for panel, title in (sizes, "neurons"), (steps, "steps"):
+        _logarithmic(panel, [y for line in panel.lines for y in np.ravel(line.get_ydata())])
+        panel.set_ylabel(title)
+    weights.set(xlabel=f"tolerance, in {comparison.dtype}", ylabel="largest weight")
+    exponents = [y for line in weights.lines for y in np.ravel(line.get_ydata())]
+    weights.set_yscale("symlog", base=2, linthresh=4)  # of exponents, which may reach the hundreds
+    weights.set_ylim(min([0, *exponents]) * 1.3 - 0.5, max([4, *exponents]) * 1.3)
+    weights.yaxis.set_major_locator(FixedLocator([-256, -16, 0, *(2**n for n in range(2, 11))]))
+    weights.yaxis.set_major_formatter(StrMethodFormatter("$2^{{{x:.0f}}}$"))
+    weights.set_xticks([*marks, places[None]], [*(f"$10^{{{-n}}}$" for n in marks), "none"])
+    figure.align_ylabels()
+    legend_above(sizes)
 
 
-def _logarithmic(axes: Axes, name: str, values: Sequence[int], margin: float) -> None:
-    """With plain numbers on the axis, and a place for 0."""
+def _logarithmic(axes: Axes, values: Sequence[int]) -> None:
+    """With plain numbers on the upright axis, and a place for 0."""
     lo, hi = min(values, default=1), max(values, default=1)
-    limits = (lo / margin if lo else -0.5, max(hi, 1) * margin)
-    getattr(axes, f"set_{name}scale")("symlog", linthresh=1, linscale=0.3)
-    axes.set(**{f"{name}lim": limits})
-    leads = (1, 2, 5) if hi < 1000 * max(lo, 1) else (1,)
+    axes.set_yscale("symlog", linthresh=1, linscale=0.3)
+    axes.set_ylim(lo / 1.6 if lo else -0.5, max(hi, 1) * 1.6)
+    leads = (1, 3) if hi < 2000 * max(lo, 1) else (1,)
     marks = [0, *(lead * 10**power for power in range(10) for lead in leads)]
-    axis = getattr(axes, f"{name}axis")
-    axis.set(major_locator=FixedLocator(marks), major_formatter=StrMethodFormatter("{x:,.0f}"))
+    axes.yaxis.set(
+        major_locator=FixedLocator(marks), major_formatter=StrMethodFormatter("{x:,.0f}")
+    )

@@ -90,6 +90,7 @@ def facts(net: Lowered, samples: Samples, sizes: SizeAudit) -> str:
 def _facts(net: Lowered, samples: Samples, sizes: SizeAudit) -> Iterator[tuple[str, str]]:
     yield "neurons", f"{len(net.graph.neurons):,}"
     yield "non-zeros", f"{nonzeros(net.graph):,}"
+    yield "largest weight", f"{sizes.largest_weight:.3g}"
     settling = samples.span.settling
     yield "steps", "not settled" if settling and settling.step is None else f"{samples.span.step:,}"
     if samples.bounds is not None:

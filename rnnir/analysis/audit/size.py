@@ -30,6 +30,7 @@ class SizeAudit(Audit):
     levels: int | None
     strategy: str | None
     hidden_size: int
+    largest_weight: float
     neurons_by_kind: dict[str, int]
     lower_bound: int | None
     rate: bool | None
@@ -57,6 +58,7 @@ class SizeAudit(Audit):
         facts = [f"{self.strategy} strategy"] if self.strategy else []
         facts += [] if self.degree is None else [f"degree N = {self.degree}, L = {self.levels}"]
         facts += [f"{self.hidden_size} neurons", f"{self.nonzeros} non-zeros"]
+        facts += [f"largest weight {self.largest_weight:.3g}"]
         facts += [] if self.answering_step is None else [f"answers at step {self.answering_step}"]
         sizes = [("as built", self.size_before_passes, "")]
         sizes += [(p.name, p.after, f"{p.after - p.before:+}") for p in self.passes]
@@ -135,6 +137,7 @@ def audit_size(graph: Graph, passes: tuple[PassRecord, ...]) -> SizeAudit:
         levels=None if degree is None else levels_for(degree),
         strategy=graph.attribute("strategy"),
         hidden_size=len(graph.neurons),
+        largest_weight=describing.largest_weight(graph),
         neurons_by_kind=dict(kinds.most_common()),
         lower_bound=None if degree is None or len(graph.inputs) > 1 else lower_bound(degree),
         rate=slower is None if has_rate else None,
