@@ -273,8 +273,9 @@ def test_a_malformed_graph_is_refused():
     builder = rnnir.ir.Builder([rnnir.ir.Input("x")])
     (x,), (held,) = builder.inputs, builder.block("shifted", "hold", "x")
     held.update(x + 1)
-    with pytest.raises(rnnir.InputError, match="output 0 reads"):
-        System.of_graph(builder.finish([held - 1 + x]))
+    for take in (System.of_graph, rnnir.Network):
+        with pytest.raises(rnnir.InputError, match="output 0 reads"):
+            take(builder.finish([held - 1 + x]))
 
 
 def test_a_term_that_is_0_can_scale_the_underflow_of_a_shared_sum():

@@ -20,7 +20,7 @@ from rnnir.backends.run.simulator import BACKENDS
 from rnnir.constructions.strategies import STRATEGIES, row
 from rnnir.frontend import read_positive
 from rnnir.frontend.objects import values
-from rnnir.ir import Graph, Input, InputError, PassRecord, Q, Target
+from rnnir.ir import Graph, Input, InputError, PassRecord, Q, Target, verify
 from rnnir.ir.errors import listed, require_choice, require_integer
 from rnnir.ir.number_types import FLOAT64, NumberType, number_type
 from rnnir.network.common import BaseNetwork
@@ -54,6 +54,7 @@ class Network(BaseNetwork):
 
     def __init__(self, graph: Graph, pass_records: Iterable[PassRecord] = ()) -> None:
         graph.require_elman("rnnir.Network")
+        verify(graph)
         super().__init__(graph, pass_records)
         self._versions: dict[NumberType, Lowered] = {}
 
