@@ -43,6 +43,7 @@ def function(text):
         ("exp(x)", gmpy2.exp, (-1, 1), 1e-9, "staged"),
         ("sqrt(x)", gmpy2.sqrt, (0, 1), 1e-4, "fold"),
         ("abs(x - 1/3)", lambda x: abs(x - Q(1, 3)), (-1, 1), 1e-9, "fold"),
+        ("sin(x)/x", lambda x: gmpy2.sin(x) / x, (-3, 4), 1e-9, "staged"),
         ("1/(e + x)", lambda x: 1 / (gmpy2.exp(1) + x), (-1, 1), 1e-9, "smallest"),
     ],
 )
@@ -163,6 +164,9 @@ CASES = [
     ("atan(40x) + erf(x)", lambda x: gmpy2.atan(40 * x) + gmpy2.erf(x)),
     ("max(sin(9x), x^2)", lambda x: max(gmpy2.sin(9 * x), x * x)),
     ("cbrt(x) - sqrt(1 - x^2)", lambda x: gmpy2.cbrt(x) - gmpy2.sqrt(1 - x * x)),
+    ("expm1(x) * x^-1", lambda x: gmpy2.expm1(x) / x if x else 1),
+    ("(1 + sign(x - 1/4))/x^2", lambda x: (1 + gmpy2.sign(x - 0.25)) / x**2 if x else 0),
+    ("atan2(0, x)", lambda x: gmpy2.atan2(0, x)),
     ("floor(3x) * exp(x)", lambda x: gmpy2.floor(3 * x) * gmpy2.exp(x)),
 ]
 

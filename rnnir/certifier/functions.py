@@ -32,6 +32,7 @@ ORDER = 12
 _X = input_name(0)
 _NARROWEST = Q(1, 2**256)
 """Real numbers are cut no finer than this part of the largest |x|."""
+_NEAR = 4
 _NEGLIGIBLE = 2.0**-100
 """A polynomial's last terms are dropped once they are this small a part of it."""
 
@@ -65,7 +66,8 @@ class _Cover(ABC):
         self.cells: list[_Cell] = []
         self.halvings = self._made = 0
         self.height, self._bits = 0.0, BITS
-        for x in span:
+        self._holes: set[Q] = set()
+        for x in (*span, min(max(ZERO, span[0]), span[1])):
             self._require_value(x)
 
     @property
@@ -105,6 +107,7 @@ class _Cover(ABC):
         plain = self.f.range_on({_X: side})
         with precision(self._bits):
             forms = [smooth, [to_ball(plain) if plain else arb.nan()]]
+            forms += self._through_holes(side, centre)
             reach = arb(to_fmpq(max(last - centre, centre - first)))
             bound, local = self._bounded(forms, centre, reach, outer)
         self.height, self._made = max(self.height, _least(at_centre[0])), self._made + 1
@@ -117,8 +120,19 @@ class _Cover(ABC):
         """`forms` each hold f where |x - centre| ≤ reach. The first starts with f(centre)."""
 
     def _require_value(self, x: Q) -> None:
+        """A *hole* is a point where f has only a limit, as 0 is for sin(x)/x."""
         if self.f.range_on({_X: Interval.point(x)}) is None:
-            raise NoProof(f"the function has no finite value at x = {to_float(x)!r}")
+            if not self.f.taylor_through(x, Interval.point(x), 2)[0].is_finite():
+                raise NoProof(f"the function has no finite value at x = {to_float(x)!r}")
+            self._holes.add(x)
+
+    def _through_holes(self, side: Interval, centre: Q) -> Iterator[list[arb]]:
+        """Next to a hole, f's series about the cell's own centre are lost to cancellation."""
+        self._work.spend(len(self._holes))
+        for hole in (x for x in self._holes if abs(x - centre) <= _NEAR * side.radius):
+            self._work.spend(100 * len(self.f.program))
+            form = self.f.taylor_through(hole, side | Interval.point(hole), ORDER + 1)
+            yield arb_poly(form)(arb_poly([arb(to_fmpq(centre - hole)), 1])).coeffs()
 
 
 class Gap(_Cover):

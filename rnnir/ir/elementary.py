@@ -59,7 +59,8 @@ def _cosh(x: arb_series) -> arb_series:
 
 
 def _atan2(y: arb_series, x: arb_series) -> arb_series:
-    return 2 * (y / ((x * x + y * y).sqrt() + x)).atan()
+    inverse = 1 / ((x * x + y * y).sqrt() + x)  # flint takes 0/g for 0, even where g has a zero
+    return 2 * (y * inverse).atan()
 
 
 def _either(arity: int | None, rule: Rule) -> Operation:

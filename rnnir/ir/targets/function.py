@@ -22,6 +22,10 @@ BITS = 320
 _GOOD_BITS = 200
 _MOST_BITS = 4096  # enough for (1 - cos(x))/x^2 at any float next to 0
 _LARGEST_EXPONENT = 2**19
+_MOST_CANCELLED = 8
+
+_Both = tuple[arb_series, arb_series]
+"""Taylor's series at a point, and on an interval that holds it."""
 
 
 class Call(NamedTuple):
@@ -77,10 +81,40 @@ class Function(Target):
             series = self._fold(
                 lambda c: arb_series([to_fmpq(c)]),
                 lambda _: x,
-                lambda name, operands: OPERATIONS[name].on_series(*operands),
+                _on_series,
             )
-            if series.prec >= terms and all(c.is_finite() for c in series.coeffs()):
+            if series.prec >= terms:
                 return [series[k] for k in range(terms)]
+        return [arb.nan()] * terms
+
+    def taylor_through(self, point: Q, side: Interval, terms: int) -> list[arb]:
+        """Balls b_k such that f(x) lies in Σ b_k·(x - point)^k on a side that holds the point.
+
+        A zero that a numerator and its denominator share there is cancelled, as in sin(x)/x, so
+        b_0 is f's limit. They are all NaN if f is still not smooth.
+        """
+        with precision(BITS, terms + _MOST_CANCELLED), suppress(ValueError, ZeroDivisionError):
+            x = arb_series([to_fmpq(point), 1]), arb_series([to_ball(side), 1])
+            one = arb_series([1]), arb_series([1])
+
+            def call(name: str, operands: Sequence[tuple[_Both, _Both]]) -> tuple[_Both, _Both]:
+                if name == "reciprocal":
+                    return operands[0][::-1]
+                if name == "product":
+                    tops, bottoms = zip(*operands, strict=True)
+                    return _on_both(name, *tops), _on_both(name, *bottoms)
+                values = [_cancelled(*fraction) for fraction in operands]
+                if name == "pow" and values[1][0][0] < 0:
+                    return one, _on_both(name, values[0], (-values[1][0], -values[1][1]))
+                return _on_both(name, *values), one
+
+            at_point, on_side = _cancelled(
+                *self._fold(
+                    lambda c: ((arb_series([to_fmpq(c)]),) * 2, one), lambda _: (x, one), call
+                )
+            )
+            if min(at_point.prec, on_side.prec) >= terms:
+                return [*(at_point[k] for k in range(terms - 1)), on_side[terms - 1]]
         return [arb.nan()] * terms
 
     def rename(self, names: Mapping[str, str]) -> Function:
@@ -140,6 +174,32 @@ class Function(Target):
             else:
                 stack.append(variable(step) if isinstance(step, str) else number(step))
         return stack[0]
+
+
+def _on_series(name: str, operands: Sequence[arb_series]) -> arb_series:
+    """Raises at once where it may fail to be smooth, since a later step could hide a NaN."""
+    series: arb_series = OPERATIONS[name].on_series(*operands)
+    if not all(c.is_finite() for c in series.coeffs()):
+        raise ValueError(f"{name} may not be smooth")
+    return series
+
+
+def _on_both(name: str, *operands: _Both) -> _Both:
+    at_point, on_side = (_on_series(name, [both[i] for both in operands]) for i in (0, 1))
+    return at_point, on_side
+
+
+def _cancelled(top: _Both, bottom: _Both) -> _Both:
+    """top/bottom, with each divided by (x - point)^n first, where both have n zeros at the point.
+
+    The k-th coefficient of g/(x - point)^n is a divided difference of g, and so equals g's
+    coefficient n + k somewhere between.
+    """
+    n = 0
+    while n < _MOST_CANCELLED and top[0][n].is_zero() and bottom[0][n].is_zero():
+        n += 1
+    a, a_on_side, b, b_on_side = (arb_series(g.coeffs()[n:], g.prec - n) for g in (*top, *bottom))
+    return _on_both("product", (a, a_on_side), _on_both("reciprocal", (b, b_on_side)))
 
 
 def _interval(ball: arb) -> Interval | None:
