@@ -62,6 +62,23 @@ def test_the_samples_still_compute_and_keep_their_contracts(name, x, y):
     assert (net.graph.attribute("assume") == "pulse") is (name == "assumed")
 
 
+@pytest.mark.parametrize(
+    ("name", "x", "y", "tolerance"),
+    [
+        ("fit", [-1, 0.5], [1 / math.pi, 0.125 / math.pi], 1e-4),
+        ("quotient", [-1, 0.5], [1 / 3, 4 / 9], 1e-3),
+        ("composition", [-1, 0.5], [1 / 8, 1 / 64], None),
+    ],
+)
+def test_format_3_keeps_tolerances_functions_and_every_kind_of_target(name, x, y, tolerance):
+    net = rnnir.load(SAMPLES / f"v3-{name}.rnnir")
+    assert net.tolerance == tolerance and (net.graph.tolerance is None) is (tolerance is None)
+    assert (net.default_steps() < 20) is (tolerance is not None)
+    assert net(x) == pytest.approx(y, abs=tolerance or 1e-12)
+    assert bool(net.graph.fit and net.graph.fit.function) is (name == "fit")
+    assert rnnir.audit(net).contradiction is None
+
+
 def test_the_sample_with_a_new_activation():
     z = 0.5 + 0.375 + 0.25
     y = rnnir.load(SAMPLES / "v2-gelu.rnnir").run([[[0.5], [-0.75]]])
