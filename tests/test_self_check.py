@@ -134,6 +134,8 @@ def test_every_piece_is_seen_also_inside_a_composition(piece):
     for whole, x in ((net, 0), (paper.parallel(T3, net), [0, 0]), (paper.compose(net, inner), 0)):
         with pytest.raises(InputError, match=LOST):
             whole(x)
+    with pytest.raises(InputError, match="the least that float64 can promise"):
+        whole(x, tol=1e-6)
 
 
 def test_a_loss_within_a_sliver_refuses_only_its_points(tmp_path):
@@ -173,10 +175,10 @@ def test_a_tolerance_is_a_distance_from_the_function():
                 whole(0.3, tol=1e-12, backend=backend)
     with pytest.raises(InputError, match="fit to its function"):
         net.steps_for(1e-12)
-    folded = rnnir.approximate("exp(x)", tol=1e-3, strategy="fold")
-    for tol in (1e-3, 1.02 * folded.fit_error):
-        assert abs(folded(x, tol=tol) - np.exp(x)).max() <= tol
-        assert abs(folded(x, folded.steps_for(tol)) - np.exp(x)).max() <= tol
+    gradual = rnnir.approximate("exp(x)", tol=1e-3, strategy="subdivision")
+    for tol in (1e-3, 1.02 * gradual.fit_error):
+        assert abs(gradual(x, tol=tol) - np.exp(x)).max() <= tol
+        assert abs(gradual(x, gradual.steps_for(tol)) - np.exp(x)).max() <= tol
 
 
 def test_a_fit_keeps_its_tolerance_in_another_number_type(tmp_path):
@@ -199,6 +201,12 @@ def test_so_does_that_of_a_narrow_network():
     x = np.linspace(-1, 1, 99).reshape(-1, 1, 1)
     net = narrow.approximate(lambda x: 1e-3 * np.sin(6 * x), length=1)
     assert abs(net(x) - 1e-3 * np.sin(6 * x)).max() <= 1e-5
+
+
+def test_a_copy_is_judged_by_its_outputs_and_not_by_weights_that_cancel():
+    slope = narrow.MLP([[1 + 1e-9], [1]], [0, 0], [[1e9, -1e9]], [0])
+    with pytest.raises(InputError, match="copy of these MLPs errs"):
+        narrow.from_mlps([slope], activation="sigmoid")
 
 
 def test_a_narrow_network_keeps_its_tolerance_in_float32():

@@ -115,7 +115,7 @@ def _checked_error(
     x = task.from_unit(task.sample(np.random.default_rng(0), count))
     wanted = evaluate(task, mlps, x)
     error = float(np.abs(run(x) - wanted).max())
-    size = max(np.abs(wanted).max(), *(np.abs(mlp.V).max(initial=0) for mlp in mlps))
+    size = np.abs(wanted).max() or max(np.abs(mlp.V).max(initial=0) for mlp in mlps)
     if not error <= MAX_COPY_ERROR * size:
         raise InputError(
             f"in float64 the {method} copy of these MLPs errs by {error:.2g}: use {cure}"

@@ -73,7 +73,8 @@ def search(
     points = hard.near_ends(count)
     steep = measured(hard.x(points), times[:1])
     points = hard.near_worst(count, points, steep.errors.max(axis=1))
-    return Survey.joined(even, steep, measured(hard.x(points), times[:1]))
+    inner = inner_piece_points(measure.targets_of(graph) or (), graph.input_names, even.x[:64])
+    return Survey.joined(even, steep, measured(np.vstack([hard.x(points), inner]), times[:1]))
 
 
 def survey(

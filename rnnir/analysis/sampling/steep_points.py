@@ -16,6 +16,8 @@ from rnnir.support.array_types import Floats
 _STEEP = 16
 """A steep piece has this many times the slope of a line across all the pieces' range."""
 _MOST_PIECES, _POINTS_EACH, _HALVINGS = 4, 8, 60
+_CUT = 0.4871
+"""Nearly a half. Exact halves would land on round breakpoints, where little is rounded."""
 
 
 def steep_points(targets: Iterable[Target], names: Sequence[str], sample: Floats) -> Floats:
@@ -53,7 +55,7 @@ def _passing(
     while pending:
         a, at_a, b, at_b, halvings = pending.pop()
         if halvings and abs(at_a - at_b) > 1:
-            middle = a / 2 + b / 2
+            middle = np.clip(_CUT * a + (1 - _CUT) * b, np.minimum(a, b), np.maximum(a, b))
             at = visit(middle)
             pending += (a, at_a, middle, at, halvings - 1), (middle, at, b, at_b, halvings - 1)
     return visits.values()
