@@ -101,7 +101,8 @@ def test_the_sliver_at_a_jump_is_named_and_never_claimed():
     assert (
         result.bound < 1e-12 and -1e-50 < lo < hi < 0 and f"except in [{lo}, {hi}]" in str(result)
     )
-    assert abs(STEP_AT_0(hi) - hi) > 0.9 and abs(STEP_AT_0(2 * lo) - 2 * lo) <= result.bound
+    inside, outside = (abs(STEP_AT_0(x, result.steps) - x) for x in (hi, 2 * lo))
+    assert inside > 0.9 and outside <= result.bound
 
     for dtype in ("float64", "exact"):
         whole = certify(STEP_AT_0, 1e-9, dtype=dtype)
@@ -115,7 +116,7 @@ def test_a_jump_leaves_out_only_the_floats_that_get_its_other_side(dtype):
     """1/2 is a float. The float nearest to 7/10 lies below it, and counts as past the jump."""
     net = rnnir.compile(Piecewise([0, "1/2", "7/10", 1], ["x", "2", "x^2"]), dtype=dtype)
     below = float(np.array(0.7, dtype))
-    assert certify(net).left_out == ((below, below),) and net(below) < 1
+    assert certify(net).left_out == ((below, below),) and net(below, net.default_steps()) < 1
     assert certify(net, 1e-3, domain=(0, 0.6))
 
 
