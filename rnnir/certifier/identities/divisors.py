@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gmpy2 import sqrt
+
 from rnnir.certifier.identities.centres import Centres, Root
 from rnnir.certifier.identities.forms import UNIT, Form, Meaning, Symbol, size_of
 from rnnir.certifier.identities.ranges import least_of, range_of
@@ -22,6 +24,7 @@ from rnnir.ir.rational import ONE, ZERO, Q
 _ALIKE = Q(1, 2**12)
 """Denominators that are multiples of each other but for this share are taken as one."""
 _ACCURACY = Q(1, 2**70)
+_TRIES = 8
 
 
 class Divisor(NamedTuple):
@@ -126,8 +129,16 @@ class Divisors:
         for part in fractions:
             top = add_to(self._times(top, part.bottom), ONE, self._times(part.top, bottom))
             bottom, least = self._times(bottom, part.bottom), least * part.least
-        low = self._least_of(top)
-        return low / (least if low < 0 else norm(bottom)) - slack
+        if (low := self._least_of(top)) >= 0:
+            return low / norm(bottom) - slack
+        proved, hoped = low / least, low / norm(bottom)
+        for _ in range(_TRIES if plus else 0):  # top ≥ λ·bottom proves λ, wherever bottom is least
+            guess = -above(Q(sqrt(proved * hoped)))
+            if range_of(minus(top, bottom, guess), self._work)[0] >= 0:
+                proved = max(proved, guess)
+            else:
+                hoped = guess
+        return proved - slack
 
     def error(self, form: Form, top: Series, bottom: Series) -> Span:
         """Where the form, less top/bottom, lies."""
