@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import CubicSpline, make_interp_spline
 from support import assert_bound_holds, horner, random_chebyshev, worst_error
 
 import rnnir
@@ -110,6 +110,21 @@ def test_pieces_take_a_small_gain(source, f, ends, dtype, tol):
     assert rnnir.certify(net, tol).verdict == "proved"
 
 
+@pytest.mark.parametrize(
+    ("source", "ends", "tol"),
+    [
+        (random_chebyshev(12), [-1, 1], 1e-2),
+        (make_interp_spline([0, 0.7, 0.71, 2], [0.3, -1, 0.8, 0.1], k=1), [0, 0.7, 0.71, 2], 1e-4),
+    ],
+)
+def test_the_residual_is_certified_closely_and_not_below_what_happens(source, ends, tol):
+    net = rnnir.compile(source, tol=tol, strategy="fold")
+    x, late = hard_points(ends, net.largest_weight), net.default_steps() + 8
+    seen = worst_error(net, x, source(x), late, late)
+    assert net.error_bound(late) / 1000 < seen <= rnnir.certify(net, steps=late).bound
+    assert rnnir.certify(net, net.error_bound(late), steps=late).verdict == "proved"
+
+
 def test_the_last_places_of_a_spline_are_no_jump():
     knots = np.linspace(0, 3, 7)
     net = rnnir.compile(spline := CubicSpline(knots, np.sin(3 * knots)), tol=1e-4)
@@ -131,6 +146,7 @@ def test_a_jump_keeps_the_full_gain():
         (["x^3", "100x^4 - x"], lambda x: (x**3, 100 * x**4 - x), "fold"),
         (["x*y^2", "x^3 - y"], lambda x, y: (x * y**2, x**3 - y), "staged"),
         ("(x - 2y)^3", lambda x, y: (x - 2 * y) ** 3, "serial"),
+        ("1/(x + 1.02)", lambda x: 1 / (x + F(102, 100)), "staged"),
         ("1/(1 + 25x^2)", lambda x: 1 / (1 + 25 * x**2), "staged"),
         ("x^2/(y + 2)", lambda x, y: x**2 / (y + 2), "staged"),
     ],
@@ -140,9 +156,8 @@ def test_outputs_variables_and_quotients(source, f, strategy):
     net = rnnir.compile(source, box, tol=1e-2, strategy=strategy)
     x = hard_points([-1, 1], net.largest_weight)
     x = np.column_stack([x, np.random.default_rng(1).permutation(x)])[:, : len(net.variables)]
-    assert searched(net, f, x) <= 1e-2
+    assert searched(net, f, x) <= rnnir.certify(net, 1e-2).bound <= 1e-2
     assert net.default_steps() < rnnir.compile(source, box, strategy=strategy).default_steps()
-    assert rnnir.certify(net, 1e-2).verdict == "proved"
 
 
 def test_the_rounding_takes_its_share_first():

@@ -10,6 +10,9 @@ from rnnir.ir.proof_hint import Coefficient, Folding, Hint
 from rnnir.ir.rational import ZERO, power_of_two_above
 from rnnir.ir.reachability import reachable, readers
 
+_SHARP_GAIN = 2**56
+"""Below this, the blend in a gap counts, so the gap's end gets a cut too."""
+
 
 def hint(graph: Graph, number: NumberType | None) -> Hint:
     """For a run in this number type, or in exact arithmetic."""
@@ -28,7 +31,8 @@ def _cuts(graph: Graph, number: NumberType | None) -> list[Q]:
         return []
     gap = power_of_two_above(ends[-1] - ends[0]) / gain
     switches = (Q(number.rounded(x)) if number else x for x in ends[1:-1])
-    return [x + side * gap for x in switches for side in (-2, 0, 2)]
+    sides = (-2, -1, 0, 1, 2) if gain < _SHARP_GAIN else (-2, 0, 2)
+    return [x + side * gap for x in switches for side in sides]
 
 
 def _folding(output: Affine, rules: dict[str, Affine], delays: dict[str, int]) -> Folding | None:

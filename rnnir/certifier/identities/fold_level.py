@@ -191,10 +191,26 @@ class _Fold:
         for k, (scale, old, new) in enumerate(zip(self.roles.scales, self.u, after, strict=True)):
             add_to(miss, (-1) ** k * scale, new.form)
             add_to(miss, -scale, {old: Q((1, 0, -1, 0)[k % 4])})
-        self.rule.work.spend(len(after) ** 2)
-        steepness_after = self.roles.steepness([magnitude(u_k.span) for u_k in after])
-        off_centre = self.zeta * self._steepness + 2 * (self.zeta + self.delta) * steepness_after
-        return size_of(miss) + self._radius(after) + off_centre
+        self.rule.work.spend(3 * len(after) ** 2 // 2)
+        return size_of(miss) + self._radius(after) + self._off_centre + self._off_end(after)
+
+    @property
+    def _off_centre(self) -> Q:
+        """How far V lies from its value at 0. For |z| ≤ ½, |T_k'| is below 2k as well as k²."""
+        terms = enumerate(zip(self.roles.scales, self.u, strict=True))
+        slope = total(k * min(k, 2) * abs(scale) * u_k.size for k, (scale, u_k) in terms)
+        return self.zeta * (slope if self.zeta <= HALF else self._steepness)
+
+    def _off_end(self, after: Sequence[Value]) -> Q:
+        """How far V' lies from its value at -1. There the slopes ±k² cancel, and |T_k"| ≤ k⁴/3."""
+        slope: Form = {}
+        radius, bend, reach = ZERO, ZERO, 2 * (self.zeta + self.delta)
+        for k, (scale, u_k) in enumerate(zip(self.roles.scales, after, strict=True)):
+            add_to(slope, (-1) ** k * k**2 * scale, u_k.form)
+            radius += k**2 * abs(scale) * u_k.radius
+            bend += k**4 * abs(scale) * magnitude(u_k.span) / 3
+        steepness = self.roles.steepness([magnitude(u_k.span) for u_k in after])
+        return reach * min(steepness, size_of(slope) + radius + reach * bend / 2)
 
     @property
     def _steepness(self) -> Q:
