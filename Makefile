@@ -11,7 +11,7 @@ demo: $(VENV)/.has-plot  ## compare the strategies on a thermocouple polynomial,
 	$(BIN)/rnnir compile $(THERMOCOUPLE) --strategy smallest -o out/thermocouple.rnnir
 	$(BIN)/rnnir eval out/thermocouple.rnnir -200 100 500
 	$(BIN)/rnnir audit out/thermocouple.rnnir
-	$(BIN)/rnnir certify $(THERMOCOUPLE) --tol 1e-8
+	$(BIN)/rnnir certify out/thermocouple.rnnir --tol 1e-8
 	$(BIN)/rnnir report out/thermocouple.rnnir -o out/thermocouple.html
 
 test: $(VENV)/.has-test

@@ -36,7 +36,7 @@ def dense(strategy, degree, **options):
 
 def identity_cases():
     """A name, a network, and the limits on its bound and on the seconds, if it has any."""
-    knots = np.linspace(0, 3, 9)
+    knots, fit = np.linspace(0, 3, 9), rnnir.approximate
     box = {"x": (-1, 1), "y": (0, 2), "z": (-0.3, 1.1)}
     return [
         ("staged, degree 16", dense("staged", 16), 4e-12, 1),
@@ -51,6 +51,13 @@ def identity_cases():
         ("serial, degree 16", dense("serial", 16), 3e-10, 8),
         ("staged, degree 5 in three variables", rnnir.compile(THREE, box), 2e-11, 2),
         ("1/(1 + 25x²)", rnnir.compile("1/(1 + 25x^2)"), 1e-8, 10),
+        ("staged, against exp, fitted to 1e-9", fit("exp(x)", (-1, 1), 1e-9), 1.2e-9, 10),
+        (
+            "fold, against sqrt on [0, 1], fitted to 1e-6",
+            fit("sqrt(x)", (0, 1), 1e-6, strategy="fold"),
+            1.2e-6,
+            10,
+        ),
         ("staged, degree 8, float32", dense("staged", 8, dtype="float32"), None, None),
         ("fold, degree 8, float32", dense("fold", 8, dtype="float32"), None, None),
     ]
@@ -84,7 +91,7 @@ def identities(checks):
         record(f"{strategy}, the worst published polynomial", *np.max(figures, axis=0), 1e-12, 2)
     for name, net, most, limit in identity_cases():
         bound, seconds = proved(net)
-        record(name, bound, net.rounding_floor(), seconds, most, limit)
+        record(name, bound, net.rounding_floor() + (net.fit_error or 0), seconds, most, limit)
     return table(["network", "proved", "limit", "sampled", "CPU seconds", "limit"], rows)
 
 

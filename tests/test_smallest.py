@@ -88,10 +88,14 @@ def test_compare_gives_what_compile_gives():
         steps, note = net.default_steps(), entry.pop("note")
         figures = net.hidden_size, net.nonzeros, steps, net.error_bound(steps), net.rounding_floor()
         assert entry.pop("largest_weight") == net.largest_weight
+        certified = entry.pop("certified")
+        assert (certified is None) == (net.strategy in ("subdivision", "paper"))
+        assert (certified is None) == ("Certified bound: none" in (note or ""))
         assert list(entry.values())[1:] == list(figures)
         assert ("residual" in (note or "")) == (net.strategy == "fold")
         error = worst_error(net, x, chebyshev_values(p, x), steps, last=2 * steps)
         assert error <= 4 * entry["rounding_floor"]
+        assert certified is None or error <= certified < 1e-10
     assert "731" in str(comparison)
 
 

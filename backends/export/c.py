@@ -14,6 +14,9 @@ from rnnir.backends.export.c_files import comment, identifier, write_pair
 from rnnir.backends.export.deployment import LayerDeployment, ends_of
 from rnnir.ir.number_types import number_type
 
+_TITLE = "A ReLU recurrent network, written by rnnir."
+_ROUNDING = "Any bound for this code assumes rounding to nearest, and FLT_EVAL_METHOD 0."
+
 _HEADER = Template("""\
 $comment
 #ifndef RNNIR_${p}_H
@@ -182,7 +185,7 @@ def write(net: LayerDeployment, path: Path) -> None:
     has_eval = inputs == outputs == 1 and net.steps is not None
     header = _HEADER.substitute(
         fields,
-        comment=comment(f"A ReLU recurrent network, written by rnnir.\n\n{net.summary}"),
+        comment=comment("\n\n".join([_TITLE, f"{net.certified()} {_ROUNDING}", net.summary])),
         macros="\n".join(macros),
         eval=_EVAL_DECLARATION.substitute(fields) if has_eval else "",
     )

@@ -1,6 +1,6 @@
 """What an export is given: one record of weights and facts for each kind of network."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, is_dataclass
 from typing import Any
 
@@ -27,7 +27,9 @@ class LayerDeployment:
     title: str
     equations: list[str]
     steps: int | None
-    caveats: Sequence[str] = ()
+    caveats: Sequence[str]
+    certified: Callable[[], str]
+    """What is proved of the error at that step. It may take seconds."""
 
     @property
     def summary(self) -> str:

@@ -1,5 +1,6 @@
 """Hand a graph to the certifier's identities, with its strategy's hint."""
 
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -67,24 +68,38 @@ def quick_certificate(floats: Lowered, steps: int | None = None) -> Certificate 
     if steps not in (known := _quick.setdefault(floats, {})):
         labels = [entry.label for entry in graph.inputs]
         question = Question(labels, domain, tuple(own[0]), own[1], floats.number, steps)
-        with progress.task("proving") as advance:
+        # The domain may hold no number of the type.
+        with progress.task("proving") as advance, suppress(InputError):
             found = by_identities(floats, question, Work(QUICK_SECONDS, lambda: advance(0)))
-        known[steps] = Certificate.of(question, found, time.perf_counter() - start)
-    return known[steps]
+            known[steps] = Certificate.of(question, found, time.perf_counter() - start)
+    return known.get(steps)
 
 
-def in_brief(result: Certificate) -> str:
-    """A quick certificate's bound with its terms, or "none" with the cause."""
+def in_full(result: Certificate | None) -> str:
+    """A quick certificate as a paragraph."""
+    if result:
+        return f"Certified from the weights, rounding included: {result.reason}."
+    return f"No bound is certified from the weights, as {_obstacle(result)}."
+
+
+def in_brief(result: Certificate | None) -> str:
+    """Its bound with the terms, or "none" with the cause."""
     if not result:
-        return f"none, as {result.obstacle}"
+        return f"none, as {_obstacle(result)}"
     terms = f"at step {result.steps:,} in {result.dtype}, against {result.against}"
     if spans := [(Q(lo), Q(hi)) for lo, hi in result.left_out]:
         terms += f", except {slivers(spans)}"
     return f"{rounded(result.bound)} (proved from the weights, {terms})"
 
 
+def _obstacle(result: Certificate | None) -> str | None:
+    return "the network lacks a target, a domain or a step" if result is None else result.obstacle
+
+
 def by_identities(floats: Lowered, question: Question, work: Work) -> Finding:
     """On the arrays of `floats`, or for exact arithmetic on the weights of its graph."""
+    if sys.float_info.min / 2 == 0:
+        return Finding("identities", "this thread flushes subnormal numbers to 0")
     try:
         system = _system(floats, question, work)
         hint = proof_hint(floats.graph, question.number)

@@ -61,6 +61,7 @@ def approximate(
 
 def _finish(net: rnnir.Network, output: Path | None) -> None:
     from rnnir.analysis.describing import caveats, rounded_up
+    from rnnir.analysis.proving import in_brief, quick_certificate
 
     with progress.task("measuring the rounding floor"):
         steps, floor = net.default_steps(), net.rounding_floor()
@@ -79,6 +80,7 @@ def _finish(net: rnnir.Network, output: Path | None) -> None:
     if net.fit_error is not None:
         facts["fit error"] = f"{net.fit_error:.2g} (sampled, polynomial against function)"
     write_network(net, output)
+    facts["certified"] = in_brief(quick_certificate(net.lowered()))
     print(*terminal.echo_of(net), sep="\n")
     print(*(f"{name:<16}{value}" for name, value in facts.items()), sep="\n")
     for line in caveats(net.graph):

@@ -283,7 +283,14 @@ class Network(BaseNetwork):
         graph, floats = self.graph, self.lowered(dtype)
         texts = str(self), describing.equations(graph)
         steps, caveats = floats.answering_step, describing.caveats(graph)
-        return LayerDeployment(graph, floats.number, floats.weights, *texts, steps, caveats)
+
+        def certified() -> str:
+            from rnnir.analysis import proving  # it would slow every start
+
+            return proving.in_full(proving.quick_certificate(floats))
+
+        weights = floats.weights
+        return LayerDeployment(graph, floats.number, weights, *texts, steps, caveats, certified)
 
     def _why_no_slope(self, dtype: DTypeLike | None) -> str | None:
         smooth = [name for name in STRATEGIES if row(name).true_slope]

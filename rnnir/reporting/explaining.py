@@ -20,7 +20,7 @@ _RECURRENCE = ("h[t] = relu(A_h h[t-1] + A_x x[t] + b_h)", "y[t] = A_o h[t] + b_
 _TERMS = {
     "backend": "The code that ran the weights: csr is a sparse matrix product, and native is "
     "machine code.",
-    "certified": "Proved from the weights alone, rounding included, by the command rnnir certify.",
+    "certified": "Proved from the weights alone, rounding included, as rnnir certify does.",
     "contract": "What the network's builder promises: its error bound, and the ranges of its "
     "outputs and neurons.",
     "domain": "The inputs that the network is built for. Elsewhere its output means nothing.",

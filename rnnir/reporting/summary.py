@@ -7,9 +7,11 @@ from itertools import zip_longest
 from rnnir.analysis.audit.size import SizeAudit
 from rnnir.analysis.describing import caveats, equations, nonzeros, rounded_up
 from rnnir.analysis.lowered import Lowered
+from rnnir.analysis.proving import in_full, quick_certificate
 from rnnir.analysis.sampling.measure import targets_of
 from rnnir.backends.diagram.captions import counted
 from rnnir.backends.diagram.shapes import output_labels
+from rnnir.certifier.certificate import rounded
 from rnnir.constructions.strategies import STRATEGIES
 from rnnir.ir import Graph
 from rnnir.reporting.markup import paragraphs
@@ -100,6 +102,8 @@ def _facts(net: Lowered, samples: Samples, sizes: SizeAudit) -> Iterator[tuple[s
         yield f"sampled error, {net.number}", f"{samples.errors[:, samples.column].max():.2g}"
     if fit := net.graph.fit:
         yield "sampled error of the fit", f"{fit.error:.2g}"
+    if proof := quick_certificate(net, samples.span.step):
+        yield f"certified bound, {net.number}", rounded(proof.bound)
 
 
 def verdicts(net: Lowered, samples: Samples, sizes: SizeAudit) -> Iterator[str]:
@@ -118,13 +122,14 @@ def verdicts(net: Lowered, samples: Samples, sizes: SizeAudit) -> Iterator[str]:
             why = ", which is why it can exceed the bound"
         yield (
             f"The sampled error is the largest at {len(samples.points)} points, with the rounding "
-            f"of {net.number}{why}. No figure here is certified from the weights."
+            f"of {net.number}{why}."
         )
     if net.graph.fit:
         yield (
             "The bound and the error are against the fit. Against the function itself, add the "
             "error of the fit."
         )
+    yield in_full(quick_certificate(net, samples.span.step))
 
 
 def _step(net: Lowered, span: Span) -> Iterator[str]:
