@@ -107,6 +107,9 @@ def test_memory_beyond_the_result_is_constant(net, backend):
     extra_bytes(1, 1)
     assert extra_bytes(1_000_000, 1) < extra_bytes(100_000, 1) + 200_000
     assert extra_bytes(1, 20_000) < extra_bytes(1, 5_000) + 100_000
+    if backend == "native":  # at the default step, the answers are also checked
+        extra_bytes(1_000_000, None)
+        assert extra_bytes(1_000_000, None) < extra_bytes(100_000, None) + 200_000
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -25,6 +25,8 @@ _NEAR = 1 / 64
 """An error of this share of the allowed one suggests that other points may exceed it."""
 _SLIVER = 1e-3
 """As a share of the domain."""
+_BLOCK_ROWS = 1 << 15
+"""Answers are checked this many at a time, so that memory does not grow with the batch."""
 _TO_STUDY = "To study it, give steps= or use the exact backend"
 
 
@@ -74,6 +76,10 @@ class SelfCheck:
 
     def require_right(self, x: Floats, y: Floats) -> None:
         """Refuse the answers y to the rows x if one is wrong, next to a jump or in a sliver."""
+        for start in range(0, len(x), _BLOCK_ROWS):
+            self._require_block(x[start : start + _BLOCK_ROWS], y[start : start + _BLOCK_ROWS])
+
+    def _require_block(self, x: Floats, y: Floats) -> None:
         suspect = (jumps := self._jumps.heights(x)) > 0
         if self._doubtful.any():
             suspect |= self._doubtful[self._cell(x)]
