@@ -1,6 +1,6 @@
 """Measure simulation beside its peers, check its targets, and rewrite docs/performance.md.
 
-It takes about four minutes, and needs the `bench` extra, gcc, the git history, and an otherwise
+It takes about five minutes, and needs the `bench` extra, gcc, the git history, and an otherwise
 idle machine. The exit status is 1 if a target is missed.
 """
 

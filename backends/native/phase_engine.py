@@ -10,7 +10,7 @@ from rnnir.backends.native.phase_kernel import PhaseKernel
 from rnnir.backends.native.phases import Sample, find_phases
 from rnnir.support.array_types import Floats
 
-WORTH_COMPILING = 0.7
+WORTH_COMPILING = 0.8
 """The phases must leave at most this share of a run's operations."""
 
 MAX_TERMS = 1 << 17

@@ -95,5 +95,7 @@ def checks(results: list[Result]) -> Iterator[Check]:
         else:
             yield Check(f"{name}: time over the last release's", result.later_call, at_most=NOISE)
         yield Check(f"{name}: first call over the last release's", result.first_call, at_most=3)
+    lead = min(result.lead for result in results if result.case.strategy != "dense")
+    yield Check("speed over the closest peer on a compiled network, at worst", lead, at_least=1)
     difference = np.max([result.difference for result in results])
     yield Check("largest difference from CSR, over the output's range", difference, at_most=1e-10)
