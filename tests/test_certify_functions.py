@@ -140,7 +140,7 @@ def test_a_jump_of_a_function_counts_in_full():
 
 def test_the_boxes_take_a_function():
     net = rnnir.approximate("exp(x)", tol=1e-2, strategy="subdivision")
-    asked = {"steps": net.steps_for(1e-4)}
+    asked = {"steps": net.default_steps()}
     worst = float(max(errors(net, gmpy2.exp, grid(count=2001), **asked)))
     result = certify(net, 1.05 * worst, **asked)
     assert result and result.method == "boxes" and result.bound >= worst
