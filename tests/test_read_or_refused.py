@@ -70,6 +70,7 @@ def test_a_file_that_states_highest_first_is_read_so(save, contents):
         "# a fit\n\n2 # x^2\n-3\n5\n",
         *["2 # a\n-3 # b\n5 # c\n", "2 # a2\n-3 # a1\n5 # a0\n", "2 ! T^2\n-3 ! T\n5\n"],
         *["2 # mV/K^2\n-3 # mV/K\n5 # mV\n", "2 # 2nd order\n-3\n5\n", with_keys(flip=True)],
+        *["2 # 2\n-3 # 1\n5 # 0\n", with_keys(direction="down")],
         "2 % quadratic\n-3 % linear\n5 % constant\n",
         *[with_keys(source="numpy.polyfit"), with_keys(reverse=True), with_keys(sort="desc")],
         *[
@@ -80,6 +81,7 @@ def test_a_file_that_states_highest_first_is_read_so(save, contents):
                 *["high to low", "quadratic, linear, constant", "starting with the highest power"],
                 *["T = a*V^2 + b*V + c", "y = ax2 + bx + c", "y = (a*x + b)*x + c", "LINEST"],
                 *["a_n ... a_0", "powers 2, 1, 0", "largest power first", "order=desc"],
+                *["MSB first", "n..0", "Horner order"],
             ]
         ],
     ],
@@ -143,9 +145,13 @@ def test_odd_powers_may_be_listed_with_their_zeros(save):
         (f"# Taylor series about x = 1\n{COLUMN}", "about x = 1"),
         (f"coefficient (×10^-3)\n{COLUMN}", "×10"),
         (f"roots\n{COLUMN}", "roots"),
+        ("2 # c0\n5 # c2\n-3 # c1\n", "out of order"),
+        (f"# powers 1, 3, 5\n{COLUMN}", "powers 1, 3"),
+        (with_keys(normalize=True), "normalize"),
         *[
             (f"# {words}\n{COLUMN}", "only coefficients of the powers of x")
             for words in [
+                *["Q15", "a polynomial in x^2", "all values x 1e-3"],
                 "in powers of (T-273.15)",
                 "y = a + b/x + c/x^2",
                 "legfit",

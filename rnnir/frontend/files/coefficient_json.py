@@ -19,8 +19,8 @@ _READ_ELSEWHERE = re.compile(r"order|domain|basis|\w+(?:first|last)|(?:as|des)ce
 _CHANGES_THE_VALUES = re.compile(
     r"(?:(?:[xy]|in|out|input|output|is)[ _-]?)?(?:cent(?:er|re)d?|centered|origin|[xt]_?0|offset"
     r"|shift(?:ed)?|mean|mu|scal(?:ed?|ing)(?:[ _]?factor)?|gain|factor|multiplier|intercept|bias"
-    r"|const(?:ant)?|den(?:ominator)?|normali[sz]ed|local|relative|odd|even|parity)_?"
-    r"|[xt]_?ref(?:erence)?|about|divisor"
+    r"|const(?:ant)?|den(?:ominator)?|normali[sz]ed?|local|relative|odd|even|parity)_?"
+    r"|[xt]_?ref(?:erence)?|about|divisor|log(?:arithmic)?"
     r"|(?:low(?:est)?|first|start|min)[ _-]?(?:power|degree|exponent)"
 )
 

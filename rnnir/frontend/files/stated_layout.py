@@ -12,7 +12,8 @@ _GAP = r"(?:[^\w+]|\d|e\+?){0,80}"  # only marks and numbers
 _OTHER_FORM = re.compile(  # (x - 20)^k, 1/x, a factor such as (×10^-3), roots, or a series about 2
     r"(?im)(?:\([xt] ?[-+] ?[\w.]{1,20}\)|(?:ln|log) ?\([a-z]\)) ?(?:\^|\*\*|[²³ⁿᵏ])"
     r"|powers of (?:\([a-z] ?[-+]|[a-z]-\d|1/|ln|log)|\+ ?[a-z]\w? ?/ ?[xt]\b|scaled by [1-9]"
-    r"|[(\[] ?[x×*] ?1(?:0(?! [a-z])\W|e)|^\W{0,9}(?:roots|zeros)(?: of .{1,20})?\W{0,9}$"
+    r"|(?:[(\[]|values) ?[x×*] ?1(?:0(?! [a-z])\W|e)|(?-i:\bQ(?:1?\.)?(?:15|31)\b)"
+    r"|^\W{0,9}(?:roots|zeros)(?: of .{1,20})?\W{0,9}$|(?:^\W{0,9}|ial )in [xt](?:\^2|²)"
     r"|(?:taylor.{0,30} at|(?:taylor|expan).{0,30} (?:about|around)) [-x0=. ]{0,9}(?:pi|[1-9])"
 )
 _OTHER_BASIS = re.compile(
@@ -39,12 +40,13 @@ _STATES_ORDER = {  # by whether the highest power comes first. A key's value may
 }
 _SQUARED = r"(?:(?:\^|\*\*)[2-9]|[²³])"
 _HINTS_HIGHEST_FIRST = re.compile(
-    rf"(?im)(?:(?:high|leading|large?|bigg|top){_NOUN}(?:comes |is )?first|not low|big.endian"
+    rf"(?im)(?:(?:high|leading|large?|bigg|top|msb){_NOUN}(?:comes |is )?first|not low|big.endian"
     rf"|(?:lowest|constant){_NOUN}(?:comes |is )last|(?:(?:from|with).{{1,5}}highest|\w down to \d$"
     rf"|high{_NOUN}(?:to|->|→)?.?low\w*+|de(?:scend|creas)ing|reversed?|flip(?:ped)?){_ENDS}"
     r'|: ?"(?:desc"|numpy)|"asc": ?f|"desc": ?t|order ?[:=] ?(?:desc|high))(?!\w*": ?(?:fal|nul))'
     r"|(?<!polynomial\.)poly(?:fit|val)|poly1d|matlab|octave|linest\b|\ba, ?b, ?c\b"
-    r"|(?:power|degree|exponent)s?:? [\d, ]{1,40}1,? 0$"
+    r"|(?:power|degree|exponent)s?:? [\d, ]{1,40}1,? 0$|\bn ?\.\.+ ?0|# ?1\n.*# ?0$"
+    r"|horner order|direction\W+down"
     rf"|(?:cubic|quadratic|slope|gain){_GAP}(?:linear|intercept|offset)|\ba\b{_GAP}\n{_GAP}\bb\b"
     rf"|= ?\(*[a-z]\w? ?[*·]? ?(?:x\d?|[a-z]{_SQUARED}) ?\+"  # y = a*V^2 + ...
     rf"|\b(?P<stem>[a-z]{{1,5}}[_\[(]?)[1n]\b{_GAP}(?P=stem)0\b(?! ?[-+*/^])"  # a1 before a0
@@ -54,6 +56,7 @@ _HINTS_HIGHEST_FIRST = re.compile(
 )
 _GAPS = re.compile(
     r"(?i)\b(?:odd|even)(?:[ _-](?:power|term|coef|poly|degree|order)\w*| only)|_(?:odd|even)\b"
+    r"|powers:? (?:1,? 3|0,? 2)\b"
 )
 _NO_CONSTANT = re.compile(r"(?i)\b(?:no|without) (?:constant term|intercept)")
 _TERM = rf"(?<![a-z]{{2}})[xtuz](?:(?:\^|\*\*)\{{?\d{{1,9}}|[{SUPERSCRIPTS[:10]}]{{1,9}}|(?= ?\+))"
@@ -93,6 +96,8 @@ def read_as_stated(text: str, order: str | None, read: Callable[[str | None], Re
         for words in pattern.finditer(text)
     }
     hinted = {True: hint[0]} if (hint := _HINTS_HIGHEST_FIRST.search(text)) else {}
+    if len(named) == len(powers) and sorted(named) not in (named, named[::-1]):
+        raise InputError("it names the powers out of order: write a table of power,coefficient")
     if named and named[0] != named[-1]:
         hinted[named[0] > named[-1]] = f"x^{named[0]} before x^{named[-1]}"
     if not (objection := (stated or hinted).get(powers.step > 0)):
