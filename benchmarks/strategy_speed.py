@@ -8,12 +8,14 @@ import numpy as np
 from strategies import random_series
 
 import rnnir
+from rnnir.backends.native.cpu import host
+from rnnir.backends.native.engine import NativeEngine
 
 from publishing import Check, publish, short, side_by_side, table, timed, verdict
 
 INPUTS = 100_000
 CASES = {"fold": (1.5, [3, 4, 8, 13, 16]), "serial": (2, [16, 64, 256, 1024])}
-"""The most time that each may take, as a multiple of staged's, and at which degrees."""
+"""The most time that each may take without phases, as a multiple of staged's; and the degrees."""
 HIGHEST_DEGREE = 4096
 
 
@@ -23,7 +25,14 @@ def against_staged(strategy, degree):
     jobs = [partial(net, x, backend="native") for net in nets]
     own, staged = (job() for job in jobs)  # compiles the native code
     assert np.abs(own - staged).max() < 1e-8
-    return side_by_side(jobs, budget=2)
+    return side_by_side([*jobs, *(without_phases(net, x) for net in nets)], budget=3)
+
+
+def without_phases(net, x):
+    """Some of the inputs on the general kernel, which computes every neuron at every step."""
+    engine, steps = NativeEngine(net.to_csr(), host(), True), net.lowered(None).useful_steps
+    block = x[:1024, None]
+    return lambda: list(engine.final(block, steps, np.empty_like(block)))
 
 
 def highest_degree():
@@ -43,15 +52,18 @@ def main():
     rows = []
     for strategy, (limit, degrees) in CASES.items():
         for degree in degrees:
-            own, staged = against_staged(strategy, degree)
-            checks.append(Check(f"{strategy} at degree {degree}", own / staged, at_most=limit))
-            rows.append([strategy, degree, *map(short, (1e3 * own, 1e3 * staged, own / staged))])
+            own, staged, own_plain, staged_plain = against_staged(strategy, degree)
+            plain = own_plain / staged_plain
+            checks.append(Check(f"{strategy} at degree {degree}", plain, at_most=limit))
+            figures = 1e3 * own, 1e3 * staged, own / staged, plain
+            rows.append([strategy, degree, *map(short, figures)])
+    header = ["strategy", "degree", "ms", "staged, ms", "ratio", "ratio without phases"]
     publish(
         "strategy speed",
         "## Fold and serial\n\n"
         f"`python benchmarks/strategy_speed.py` times `net(x)` for {INPUTS:,} inputs on the native "
         "backend, by turns with the staged network of the same random Chebyshev series.\n\n"
-        f"{table(['strategy', 'degree', 'ms', 'staged, ms', 'ratio'], rows)}\n\n"
+        f"{table(header, rows)}\n\n"
         f"Serial at degree {HIGHEST_DEGREE:,} takes {short(seconds)} s and {memory:.2f} GB to "
         f"read, compile, test and sample. Its rounding floor is {floor:.0e}.",
     )
