@@ -75,4 +75,5 @@ def recorded(graph: Graph, key: str) -> float | None:
 
 def rounded_up(bound: float) -> str:
     """To two digits, so that a bound stays a bound."""
-    return f"{Context(prec=2, rounding=ROUND_CEILING).create_decimal(bound):g}"
+    digits = Context(prec=2, rounding=ROUND_CEILING).create_decimal(bound)
+    return format(digits, "e" if 0 < bound < 1e-4 else "g")
