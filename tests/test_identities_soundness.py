@@ -28,7 +28,7 @@ from rnnir.constructions.fold_hint import hint
 from rnnir.ir import Polynomial, Q
 from rnnir.ir.number_types import FLOAT32, FLOAT64
 from rnnir.ir.proof_hint import Coefficient, Hint
-from rnnir.ir.targets.quotient import parts_of
+from rnnir.ir.targets.polynomial import parts_of
 
 ARITHMETICS = pytest.mark.parametrize("number", [FLOAT32, FLOAT64, None], ids=str)
 DELUDED = FLOAT32._replace(bits=42, precision=34)

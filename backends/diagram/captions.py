@@ -10,8 +10,7 @@ from rnnir.backends.diagram.scope import paths_in, unknown
 from rnnir.backends.diagram.shapes import Caption, output_labels
 from rnnir.ir import Graph, InputError, Polynomial, Q
 from rnnir.ir.rational import ONE, show, to_float
-from rnnir.ir.targets.polynomial import Monomial
-from rnnir.ir.targets.quotient import Quotient, parts_of
+from rnnir.ir.targets.polynomial import Monomial, as_polynomial, divides, parts_of
 from rnnir.support.latex import escape
 
 _LONGEST_FORMULA = 24
@@ -132,13 +131,13 @@ def _meaning(
         size = f"{counted(len(target.breakpoints) - 1, 'piece')} of {size}"
     if 0 < len(function) <= _LONGEST_FORMULA:
         return None, f"fitted to {function}"
-    if isinstance(target, Quotient):
-        formula = _fraction(target, variables)
+    if divides(target):
+        formula = _fraction(parts_of(target), variables)
         return (formula, "") if len(formula.text) <= _LONGEST_FORMULA else (None, "a quotient")
-    if isinstance(target, Polynomial) and not function:
-        order = _by_degree(target)
+    if (polynomial := as_polynomial(target)) and not function:
+        order = _by_degree(polynomial)
         for kept in (order[:_LONGEST_FORMULA], [*order[:2], None, *order[-1:]]):
-            formula = _sum(target, kept, variables)
+            formula = _sum(polynomial, kept, variables)
             if len(formula.text) <= _LONGEST_FORMULA:
                 return formula, ""
     return None, size
@@ -148,9 +147,9 @@ def _by_degree(target: Polynomial) -> list[Monomial]:
     return sorted(target.terms, key=lambda monomial: sum(n for _, n in monomial))
 
 
-def _fraction(target: Quotient, variables: Mapping[str, Caption]) -> Caption:
+def _fraction(parts: Iterable[Polynomial], variables: Mapping[str, Caption]) -> Caption:
     texts, latex = [], []
-    for part in parts_of(target):
+    for part in parts:
         written = _sum(part, _by_degree(part)[:_LONGEST_FORMULA], variables)
         shape = "{}" if written.text.isdigit() or len(written.text) == 1 else "({})"
         texts.append(shape.format(written.text))

@@ -8,6 +8,7 @@ from rnnir.ir import Interval, Polynomial, Q, Target, input_name
 from rnnir.ir.algebra import from_poly, to_poly
 from rnnir.ir.rational import ONE, to_fraction
 from rnnir.ir.targets.piecewise import PiecewisePolynomial
+from rnnir.ir.targets.polynomial import fraction_of
 from rnnir.ir.targets.quotient import Quotient
 
 U = input_name(0)
@@ -31,7 +32,7 @@ def pieces_of(target: Target, domain: Interval, bits: int) -> list[Piece]:
     cuts = sorted({-half, half, *(code for code in firsts if -half < code < half)})
     pieces = []
     for start, stop in pairwise(cuts):
-        top, bottom = _fraction(target.piece_at(domain.centre + start * step))
+        top, bottom = fraction_of(target.piece_at(domain.centre + start * step))
         codes = range(start, stop)
         pieces.append(Piece(codes, _least_on(codes, half, top.substitute(x)), bottom.substitute(x)))
     return pieces
@@ -56,10 +57,3 @@ def _least_on(codes: range, half: int, p: Polynomial) -> Polynomial:
         return p
     vanishing = math.prod(to_poly([Q(-code, half), ONE]) for code in codes)
     return Polynomial.from_coefficients(from_poly(to_poly(p.dense()) % vanishing), U)
-
-
-def _fraction(piece: Target) -> tuple[Polynomial, Polynomial]:
-    if isinstance(piece, Quotient):
-        return piece.numerator, piece.denominator
-    assert isinstance(piece, Polynomial)  # nothing else is read from a source
-    return piece, _NO_DIVISOR

@@ -30,7 +30,7 @@ from rnnir.ir.fitted import FIT_MARGIN, Fitted
 from rnnir.ir.number_types import NumberType, number_type
 from rnnir.ir.rational import UNIT, show, to_float
 from rnnir.ir.targets.base import all_breakpoints
-from rnnir.ir.targets.quotient import Quotient
+from rnnir.ir.targets.polynomial import divides
 from rnnir.network import Network
 from rnnir.passes import Selection, checked
 
@@ -57,8 +57,8 @@ def approximate(
     domain: (lo, hi), or {name: (lo, hi)}. The default is [-1, 1].
     tol: the largest absolute error, of the fit and the network together. The default
         is 1e-6, or that share of the largest |f| if that is less.
-    strategy: "fold" and "smallest" may split the domain, and so can follow kinks and singular ends.
-        "smallest" also tries a quotient of polynomials as it stands, with no fit.
+    strategy: one that takes pieces may split the domain, and so can follow kinks and singular ends.
+        So may "smallest", which also tries a quotient of polynomials as it stands, with no fit.
 
     The other options are those of `compile`. `net.fit_error` is the polynomial's sampled distance
     from f, and `net.error_bound` the network's proved distance from the polynomial.
@@ -216,7 +216,7 @@ def _as_quotient(job: _Job) -> Network | None:
         return None
     with suppress(InputError):
         quotient, notes, _ = expand(expression)
-        if not isinstance(quotient, Quotient):
+        if not divides(quotient):
             return None
         error = 0.0
         if notes != expression.notes:  # a constant such as pi has been rounded

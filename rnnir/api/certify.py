@@ -29,7 +29,8 @@ from rnnir.ir import Graph, InputError, Interval, RnnirError, Target
 from rnnir.ir.errors import listed, require_choice, require_integer
 from rnnir.ir.number_types import FLOAT32
 from rnnir.ir.rational import to_float
-from rnnir.ir.targets.quotient import Quotient
+from rnnir.ir.targets.polynomial import divides
+from rnnir.ir.targets.quotient import denominator_on
 from rnnir.network import BaseNetwork, Network
 from rnnir.network.single_layer import MAX_STEPS
 from rnnir.support import progress
@@ -221,9 +222,9 @@ def _targets(
             raise InputError(f"the target's pieces span {span}, not all of {sides[0]}")
     inputs = net.graph.input_names
     labels = net.variables if len(set(net.variables)) == len(sides) else inputs
-    for quotient in (target for target in targets if isinstance(target, Quotient)):
+    for quotient in (target for target in targets if divides(target)):
         labelled = quotient.rename(dict(zip(inputs, labels, strict=True)))
-        labelled.denominator_on(dict(zip(labels, sides, strict=True)))  # refuses a zero
+        denominator_on(labelled, dict(zip(labels, sides, strict=True)))  # refuses a zero
     return tuple(targets), name
 
 

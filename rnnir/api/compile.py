@@ -18,8 +18,8 @@ from rnnir.ir import InputError, Interval, Polynomial, Q, Target, input_name, ve
 from rnnir.ir.errors import require_choice, require_integer
 from rnnir.ir.number_types import NumberType, number_type
 from rnnir.ir.rational import ZERO
-from rnnir.ir.targets.piecewise import PiecewisePolynomial
-from rnnir.ir.targets.quotient import Quotient
+from rnnir.ir.targets.polynomial import as_polynomial, divides, parts_of
+from rnnir.ir.targets.quotient import denominator_on
 from rnnir.network import Network
 from rnnir.passes import Selection, checked
 from rnnir.support import progress
@@ -45,8 +45,8 @@ def compile(
         source's own domain.
     tol: the largest absolute error of `net(x)`, rounding included. A looser one takes fewer steps
         and smaller weights. The default is as little as the number type allows.
-    strategy: "smallest" for the fewest neurons, which chooses among "staged", "fold", "serial",
-        "subdivision" and "paper". The default is "staged", or "fold" for pieces.
+    strategy: one that `compare` lists, or "smallest" for the one with the fewest neurons. The
+        default is the first that takes the source.
     max_steps: with "smallest", the most that `default_steps()` may be.
     passes: "default", "full", "none", or a list of pass names.
     dtype: the number type to tune for and to run in, "float64" or "float32".
@@ -99,9 +99,8 @@ def read_problem(
 
 def _simplest(function: Target) -> Target:
     """A single piece is a polynomial, which every strategy takes."""
-    if isinstance(function, PiecewisePolynomial) and len(function.pieces) == 1:
-        return function.pieces[0]
-    return function
+    ends = function.breakpoints
+    return function.piece_at(ends[0]) if len(ends) == 2 else function
 
 
 def network_for(problem: Problem, passes: Selection, strategy: str, **attributes: str) -> Network:
@@ -136,15 +135,13 @@ def _less_room(net: Network, asked: Q, room: Q) -> Q | None:
 def _require_in_reach(source: Source, number: NumberType) -> None:
     box = dict(zip(source.variables, source.domain, strict=True))
     for function in source.polynomials:
-        for part, piece in function.pieces_on(box):
-            if isinstance(piece, Polynomial):
-                _require_few_digits(piece, part)
-                if piece is function:  # one piece of several may well underflow
-                    require_holdable(piece, part, number)
-        if isinstance(function, Quotient):
-            _require_few_digits(function.numerator, box)
-            _require_few_digits(function.denominator, box)
-            function.denominator_on(box)  # refuses a zero, by the user's names
+        for sides, piece in function.pieces_on(box):
+            for polynomial in parts_of(piece):
+                _require_few_digits(polynomial, sides)
+        if whole := as_polynomial(function):  # one piece of several may well underflow
+            require_holdable(whole, box, number)
+        if divides(function):
+            denominator_on(function, box)  # refuses a zero, by the user's names
 
 
 def _require_few_digits(polynomial: Polynomial, box: Mapping[str, Interval]) -> None:

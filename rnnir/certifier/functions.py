@@ -24,7 +24,7 @@ from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import ONE, ZERO, to_float
 from rnnir.ir.targets.function import BITS, Call, Function
 from rnnir.ir.targets.piecewise import PiecewisePolynomial
-from rnnir.ir.targets.quotient import Quotient
+from rnnir.ir.targets.polynomial import as_polynomial, divides, parts_of
 
 ORDER = 12
 """That of Taylor's remainder."""
@@ -142,9 +142,9 @@ class Gap(_Cover):
         self, f: Function, p: Target, span: Span, number: NumberType | None, work: Work
     ) -> None:
         super().__init__(f, span, number, work)
-        if isinstance(p, Quotient):
+        if divides(p):
             self.height = _least(f.taylor(Interval.point(span[1]), 1)[0])
-            self.f, p = _less_quotient(f, p), Polynomial.constant(ZERO)
+            self.f, p = _less_quotient(f, *parts_of(p)), Polynomial.constant(ZERO)
         self._p, self._bits, self.seen, self.at = p, BITS + 2 * p.degree, 0.0, span[0]
         for part, piece in _pieces(p, span, number):
             work.spend(20 + piece.degree**2 * (1 + piece.degree // 256) // 4)
@@ -210,20 +210,20 @@ class Pieces(_Cover):
 def _pieces(p: Target, span: Span, number: NumberType | None) -> Iterator[tuple[Span, Polynomial]]:
     """Each piece, with the first and last number of its part. Both ends count as its own."""
     for part, piece in p.pieces_on({_X: Interval(*span)}):
-        if not isinstance(piece, Polynomial):
+        if not (polynomial := as_polynomial(piece)):
             raise NoProof("no polynomial stands in for the function")
         try:
-            yield numbers_in(part[_X], number), piece
+            yield numbers_in(part[_X], number), polynomial
         except InputError:  # it lies between two numbers
             continue
 
 
-def _less_quotient(f: Function, p: Quotient) -> Function:
+def _less_quotient(f: Function, top: Polynomial, bottom: Polynomial) -> Function:
     def horner(polynomial: Polynomial) -> list[Q | str | Call]:
         lead, *rest = reversed(polynomial.dense())
         return [lead, *(step for c in rest for step in (_X, Call("product", 2), c, Call("sum", 2)))]
 
-    quotient = [*horner(p.numerator), *horner(p.denominator), Call("reciprocal", 1)]
+    quotient = [*horner(top), *horner(bottom), Call("reciprocal", 1)]
     return Function((*f.program, -ONE, *quotient, Call("product", 3), Call("sum", 2)))
 
 

@@ -11,7 +11,7 @@ from rnnir.certifier.identities.segments import numbers_in
 from rnnir.certifier.identities.spans import Span
 from rnnir.ir import Interval, Q, Target
 from rnnir.ir.number_types import NumberType
-from rnnir.ir.targets.function import Function
+from rnnir.ir.targets.function import Function, function_of
 
 Method = Literal["identities", "boxes", "exhaustive"]
 
@@ -43,7 +43,7 @@ class Question:
     @property
     def functions(self) -> dict[int, Function]:
         """The targets that need a polynomial to stand in for them, by their output."""
-        return {i: f for i, f in enumerate(self.targets) if isinstance(f, Function)}
+        return {i: f for i, target in enumerate(self.targets) if (f := function_of(target))}
 
 
 @dataclass

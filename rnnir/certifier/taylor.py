@@ -9,8 +9,7 @@ from rnnir.certifier.model import EPSILON, FLOOR, ROOM
 from rnnir.ir import Polynomial, Q, Target
 from rnnir.ir.bases import substitute_affine, to_chebyshev
 from rnnir.ir.rational import ZERO, float_above, magnitude_sum, power_of_two_above, to_float
-from rnnir.ir.targets.polynomial import polynomial_at
-from rnnir.ir.targets.quotient import Quotient
+from rnnir.ir.targets.polynomial import divides, parts_of, polynomial_at
 
 Reals = NDArray[np.float64]
 
@@ -76,9 +75,9 @@ class QuotientExpansion:
     """P/Q, from the expansions of both. A bound is infinite where Q's enclosure holds 0."""
 
     def __init__(
-        self, quotient: Quotient, first: float, last: float, require_time: Callable[[], None]
+        self, quotient: Target, first: float, last: float, require_time: Callable[[], None]
     ) -> None:
-        p, q, ends = quotient.numerator, quotient.denominator, (Q(first), Q(last))
+        (p, q), ends = parts_of(quotient), (Q(first), Q(last))
         size = max(abs(q.value_at(dict.fromkeys(q.variables, x))) for x in ends)
         scaled = (Polynomial.combine([(1 / power_of_two_above(size), part)]) for part in (p, q))
         self._top, self._bottom = (Expansion(part, first, last, require_time) for part in scaled)
@@ -96,7 +95,7 @@ def expanded(
     target: Target, first: float, last: float, require_time: Callable[[], None]
 ) -> Expansion | QuotientExpansion:
     """The target on one segment."""
-    if isinstance(target, Quotient):
+    if divides(target):
         return QuotientExpansion(target, first, last, require_time)
     return Expansion(polynomial_at(target, Q(first)), first, last, require_time)
 

@@ -16,8 +16,8 @@ from rnnir.ir import Affine, Graph, Polynomial, Q, Target, input_name
 from rnnir.ir.algebra import from_fmpq, to_fmpq
 from rnnir.ir.ranges import affine_range
 from rnnir.ir.rational import ONE, ZERO
-from rnnir.ir.targets.polynomial import Monomial
-from rnnir.ir.targets.quotient import Quotient, parts_of
+from rnnir.ir.targets.polynomial import Monomial, parts_of
+from rnnir.ir.targets.quotient import Quotient
 
 
 @dataclass(frozen=True)

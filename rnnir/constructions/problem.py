@@ -9,7 +9,7 @@ from rnnir.ir.bases import substitute_affine, to_chebyshev
 from rnnir.ir.formula import Formula
 from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import ZERO, total
-from rnnir.ir.targets.quotient import Quotient
+from rnnir.ir.targets.polynomial import divides
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Problem:
 
     @property
     def has_quotient(self) -> bool:
-        return any(isinstance(function, Quotient) for function in self.functions)
+        return any(divides(function) for function in self.functions)
 
     @property
     def targets(self) -> tuple[Polynomial, ...]:

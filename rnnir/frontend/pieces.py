@@ -14,6 +14,7 @@ from rnnir.ir import InputError, Interval, Polynomial, Q
 from rnnir.ir.errors import located
 from rnnir.ir.rational import show, to_float
 from rnnir.ir.targets.piecewise import PiecewisePolynomial
+from rnnir.ir.targets.polynomial import as_polynomial, polynomial_at
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def read_piecewise(source: Piecewise, read: Callable[[object], list[Reading]]) -
     for place, entry in enumerate(entries, 1):
         with located(f"piece {place:,}"):
             reading, *others = read(entry)
-            if others or not isinstance(reading.polynomial, Polynomial):
+            if others or not as_polynomial(reading.polynomial):
                 raise InputError("a piece must be a single polynomial")
         terms += reading.polynomial.degree + 1
         limits.require_within(limits.MAX_TERMS, terms, "the pieces have at least {} coefficients")
@@ -89,21 +90,20 @@ def joined(breakpoints: Sequence[Q], readings: Sequence[Reading]) -> Reading:
 def restricted(reading: Reading, domain: Interval) -> Reading:
     """Pieces are cut to the domain. An end that rounds to a breakpoint's float takes its place."""
     reading.require_valid_on(domain)
-    whole = reading.polynomial
-    if not isinstance(whole, PiecewisePolynomial) or whole.domain == domain:
+    whole, ends = reading.polynomial, reading.polynomial.breakpoints
+    if not ends or (span := Interval(ends[0], ends[-1])) == domain:
         return reading
-    lo, hi = (_matched(end, whole.breakpoints) for end in (domain.lo, domain.hi))
+    lo, hi = (_matched(end, ends) for end in (domain.lo, domain.hi))
     if lo == hi:
         lo, hi = domain.lo, domain.hi
-    if not whole.domain.covers(Interval(lo, hi)):
+    if not span.covers(Interval(lo, hi)):
         raise InputError(
-            f"the pieces cover {whole.domain}, and the domain {domain} reaches beyond that: "
+            f"the pieces cover {span}, and the domain {domain} reaches beyond that: "
             "leave the domain out, or give a part of that interval"
         )
-    inner = [x for x in whole.breakpoints if lo < x < hi]
-    cut = PiecewisePolynomial(
-        whole.variable, (domain.lo, *inner, domain.hi), tuple(map(whole.piece_at, (lo, *inner)))
-    )
+    inner = [x for x in ends if lo < x < hi]
+    pieces = tuple(polynomial_at(whole, x) for x in (lo, *inner))
+    cut = PiecewisePolynomial(whole.variables[0], (domain.lo, *inner, domain.hi), pieces)
     now, before = (to_float(p.value_at(dict.fromkeys(reading.variables, hi))) for p in (cut, whole))
     notes = reading.notes
     if not math.isclose(now, before, abs_tol=1e-12):

@@ -19,12 +19,11 @@ from rnnir.frontend.text.expressions import parse
 from rnnir.frontend.text.numerals import NOT_FINITE, is_number_text, read_number
 from rnnir.frontend.text.spelling import quoted, shortened
 from rnnir.frontend.text.syntax import Expression
-from rnnir.ir import InputError, Interval, Polynomial, Target
+from rnnir.ir import InputError, Interval, Target
 from rnnir.ir.errors import located, require_choice
 from rnnir.ir.formula import Formula
 from rnnir.ir.rational import UNIT
-from rnnir.ir.targets.piecewise import PiecewisePolynomial
-from rnnir.ir.targets.quotient import Quotient, parts_of
+from rnnir.ir.targets.polynomial import parts_of, polynomial_at
 
 
 @dataclass(frozen=True)
@@ -118,11 +117,11 @@ def _read_one(source: object, declared: Collection[str], order: str | None) -> R
         return lists.read_typed_list(source, order) or _expanded(parse(source, declared))
     if isinstance(source, os.PathLike):
         return read_coefficient_file(source, order, lambda s, o: _read_one(s, declared, o))
-    if isinstance(source, PiecewisePolynomial):
-        source = Piecewise(source.breakpoints, source.pieces)
+    if isinstance(source, Target) and (ends := source.breakpoints):
+        source = Piecewise(ends, [polynomial_at(source, x) for x in ends[:-1]])
     if isinstance(source, Piecewise):
         return read_piecewise(source, lambda piece: _read_outputs(piece, declared, order))
-    if isinstance(source, Polynomial | Quotient):
+    if isinstance(source, Target) and parts_of(source):
         for part in parts_of(source):
             limits.require_degree(part.degree)
             limits.require_within(limits.MAX_TERMS, len(part.terms), "there are {} terms")

@@ -15,8 +15,9 @@ from rnnir.analysis.audit.suspect_points import suspect_points
 from rnnir.analysis.lowered import Lowered
 from rnnir.analysis.sampling.measure import targets_of
 from rnnir.constructions.paper.powers import holding_neurons, levels_for
-from rnnir.ir import Graph, InputError, PassRecord, Polynomial
+from rnnir.ir import Graph, InputError, PassRecord
 from rnnir.ir.rational import ZERO
+from rnnir.ir.targets.polynomial import as_polynomial
 from rnnir.support import progress
 from rnnir.support.text_tables import Sheet, Tabular
 
@@ -125,7 +126,7 @@ def lower_bound(degree: int) -> int:
 def audit_size(graph: Graph, passes: tuple[PassRecord, ...]) -> SizeAudit:
     """All that can be said without running the network."""
     targets = targets_of(graph)
-    has_degree = targets and all(isinstance(t.piece_at(ZERO), Polynomial) for t in targets)
+    has_degree = targets and all(as_polynomial(t.piece_at(ZERO)) for t in targets)
     degree = max(target.degree for target in targets or ()) if has_degree else None
     kinds = Counter(block.kind for block in graph.blocks for _ in block.neurons)
     slower = rate.first_slower_step(graph) if (has_rate := rate.theorem_applies(graph)) else None
@@ -165,7 +166,7 @@ def audit_with_runs(net: Lowered, passes: tuple[PassRecord, ...]) -> SizeAudit:
 def _bounds(graph: Graph, degree: int | None) -> tuple[tuple[Bound, ...], str | None]:
     size, strategy = len(graph.neurons), graph.attribute("strategy")
     written = [target for target in targets_of(graph) or () if target.is_expanded]
-    if others := [target for target in written if not isinstance(target, Polynomial)]:
+    if others := [target for target in written if not as_polynomial(target)]:
         return (), f"The paper's size bounds do not apply to {others[0].keyword}s."
     if degree is None:
         origin = "a network with no known polynomial" if graph.contract else "imported weights"

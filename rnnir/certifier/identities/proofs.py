@@ -14,10 +14,10 @@ from rnnir.certifier.identities.series import norm, series_of
 from rnnir.certifier.identities.spans import Span, magnitude
 from rnnir.certifier.identities.system import System
 from rnnir.certifier.identities.work import NoProof, Work
-from rnnir.ir import Polynomial, Target
+from rnnir.ir import Target
 from rnnir.ir.proof_hint import Hint
-from rnnir.ir.rational import ONE, ZERO, Q
-from rnnir.ir.targets.quotient import Quotient, parts_of
+from rnnir.ir.rational import ZERO, Q
+from rnnir.ir.targets.polynomial import divides, fraction_of, parts_of
 
 
 class Proof(NamedTuple):
@@ -43,7 +43,7 @@ def prove(
 ) -> Proof:
     """Bound the error at one step, or raise NoProof. The targets' variables are `$0`, `$1`, …"""
     work.require(steps * (20 + 3 * len(system.rows)))
-    if any(isinstance(target, Quotient) for target in targets):
+    if any(divides(target) for target in targets):
         return _by_divisors(system, box, targets, steps, work)
     segments = segments_of(box, targets, hint.cuts, system.number, work)
     if not hint.foldings:
@@ -92,9 +92,9 @@ def _by_squares(system: System, segments: Sequence[Segment], steps: int, work: W
 def _by_divisors(
     system: System, box: Sequence[Span], targets: Sequence[Target], steps: int, work: Work
 ) -> Proof:
-    if not all(isinstance(target, Polynomial | Quotient) for target in targets):
+    if not all(parts_of(target) for target in targets):
         raise NoProof("the identities take no quotient beside another kind of target")
-    fractions = [(*parts_of(target), Polynomial.constant(ONE))[:2] for target in targets]
+    fractions = [fraction_of(target) for target in targets]
     roundings, bound, height = roundings_of(system, work), ZERO, ZERO
     for part in graded(box, [bottom for _, bottom in fractions], work):
         run = Run(system, roundings, part, work, divides=True)

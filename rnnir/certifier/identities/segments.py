@@ -14,6 +14,7 @@ from rnnir.certifier.identities.work import NoProof, Work
 from rnnir.ir import InputError, Interval, Polynomial, Target, input_name
 from rnnir.ir.number_types import FLOAT64, NumberType
 from rnnir.ir.rational import ZERO, Q, power_of_two_above
+from rnnir.ir.targets.polynomial import as_polynomial
 
 _GRADE = 128
 
@@ -107,9 +108,9 @@ class _Slivers:
 
 
 def _polynomial(target: Target) -> Polynomial:
-    if not isinstance(target, Polynomial):
+    if not (polynomial := as_polynomial(target)):
         raise NoProof("the target is no polynomial")
-    return target
+    return polynomial
 
 
 def _at_least(value: Q, number: NumberType) -> Q:

@@ -6,7 +6,8 @@ from rnnir.constructions.series import Series
 from rnnir.constructions.staged.circuit import Circuit, Plan
 from rnnir.ir import Affine, Interval, Polynomial, Q, Target
 from rnnir.ir.rational import coarsened
-from rnnir.ir.targets.quotient import Quotient, parts_of
+from rnnir.ir.targets.polynomial import divides, parts_of
+from rnnir.ir.targets.quotient import Quotient, denominator_on
 
 Planner = Callable[[Sequence[Polynomial]], Plan]
 _Parts = tuple[Polynomial, Quotient | None]
@@ -20,7 +21,8 @@ def fraction_plans(
 ) -> Iterator[Plan]:
     """As the fractions stand, and after long division, which may leave a constant numerator."""
     standing: list[_Parts] = [
-        (_NOTHING, f) if isinstance(f, Quotient) else (parts_of(f)[0], None) for f in functions
+        (_NOTHING, Quotient(*parts_of(f))) if divides(f) else (parts_of(f)[0], None)
+        for f in functions
     ]
     divided: list[_Parts] = [rest.split() if rest else (whole, None) for whole, rest in standing]
     for parts in [standing] if divided == standing else [standing, divided]:
@@ -32,7 +34,7 @@ def fraction_plans(
         for number, (_, rest) in enumerate(parts):
             if rest:
                 p, q = forms[rest.numerator], forms[rest.denominator]
-                span, height = rest.denominator_on(box), _height(rest, box)
+                span, height = denominator_on(rest, box), _height(rest, box)
                 outputs[number] += circuit.quotient(p, q, span, height)
         yield circuit.plan(outputs)
 
@@ -40,14 +42,14 @@ def fraction_plans(
 def lipschitz(f: Target, box: Mapping[str, Interval]) -> Q:
     """For a quotient, from (p/q)' = (p' - (p/q)·q')/q."""
     slopes = [Series(p, box).lipschitz for p in parts_of(f)]
-    if not isinstance(f, Quotient):
+    if not divides(f):
         return slopes[0]
     top, bottom = slopes
-    span = f.denominator_on(box)
+    span = denominator_on(f, box)
     return coarsened((top + _height(f, box) * bottom) / min(abs(span.lo), abs(span.hi)))
 
 
-def _height(f: Quotient, box: Mapping[str, Interval]) -> Q:
+def _height(f: Target, box: Mapping[str, Interval]) -> Q:
     span = f.range_on(box)
     assert span  # the denominator's sign has been proved
     return span.magnitude

@@ -1,7 +1,8 @@
 """The one interface for what an output tends to.
 
 A new kind of target is one file in this folder, with a subclass of `Target`. Nothing lists the
-kinds: the parser finds each by the keyword that starts its text.
+kinds: the parser finds each by the keyword that starts its text. A kind that equals a polynomial, a
+quotient or an elementary function says so in its own file, with `parts_of` or `function_of`.
 """
 
 from __future__ import annotations

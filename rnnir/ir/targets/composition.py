@@ -25,7 +25,7 @@ from rnnir.ir.targets.base import (
     read_target,
 )
 from rnnir.ir.targets.piecewise import PiecewisePolynomial
-from rnnir.ir.targets.polynomial import MAX_DEGREE, Polynomial
+from rnnir.ir.targets.polynomial import MAX_DEGREE, Polynomial, as_polynomial
 
 T = TypeVar("T")
 
@@ -99,8 +99,8 @@ class Composition(Target):
         """Those of the steps that read a linear function of its one variable."""
         ends: set[Q] = set()
         for argument, pieces in self.inner_pieces if len(self.variables) == 1 else ():
-            if isinstance(argument, Polynomial) and argument.degree == 1:
-                offset, scale = argument.dense()
+            if (line := as_polynomial(argument)) and line.degree == 1:
+                offset, scale = line.dense()
                 ends.update((x - offset) / scale for x in pieces.breakpoints)
         return tuple(sorted(ends))
 
@@ -221,7 +221,8 @@ def substituted(outer: Target, values: Mapping[str, Target], limits: Sides | Non
     if (ends := all_breakpoints(used.values())) and (outer.degree <= 1 or not gap):
         names = {name for value in used.values() for name in value.variables}
         parts = ({name: value.piece_at(x) for name, value in used.items()} for x in ends[:-1])
-        pieces = [*takewhile(bool, (_expanded(outer, part) for part in parts))]
+        attempts = takewhile(bool, (_expanded(outer, part) for part in parts))
+        pieces = [piece for piece in attempts if piece]
         if len(names) == 1 and len(pieces) == len(ends) - 1:
             return PiecewisePolynomial(names.pop(), tuple(ends), tuple(pieces), gap)
     return _expanded(outer, used) or Composition.of(outer, used, limits or {})
@@ -229,15 +230,15 @@ def substituted(outer: Target, values: Mapping[str, Target], limits: Sides | Non
 
 def _expanded(outer: Target, values: Mapping[str, Target]) -> Polynomial | None:
     """None unless all are polynomials, and the result is short."""
-    known = {name: value for name, value in values.items() if isinstance(value, Polynomial)}
-    if not isinstance(outer, Polynomial) or len(known) < len(values):
+    known = {name: p for name, value in values.items() if (p := as_polynomial(value))}
+    if not (polynomial := as_polynomial(outer)) or len(known) < len(values):
         return None
     degree = outer.degree * max((value.degree for value in known.values()), default=0)
     if outer.degree > 1 and any(len(value.terms) > 1 for value in known.values()):
         variables = {name for value in known.values() for name in value.variables}
         if math.comb(degree + len(variables), degree) > _MOST_TERMS:
             return None
-    return outer.substitute(known) if degree <= MAX_DEGREE else None
+    return polynomial.substitute(known) if degree <= MAX_DEGREE else None
 
 
 def _is_variable(target: Target) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import singledispatch
 from typing import NamedTuple, TypeVar
 
 from flint import arb, arb_series
@@ -174,6 +175,17 @@ class Function(Target):
             else:
                 stack.append(variable(step) if isinstance(step, str) else number(step))
         return stack[0]
+
+
+@singledispatch
+def function_of(target: Target) -> Function | None:
+    """Its expression, if the certifier is to take it as a function and not by its pieces."""
+    return None
+
+
+@function_of.register
+def _(target: Function) -> Function:
+    return target
 
 
 def _on_series(name: str, operands: Sequence[arb_series]) -> arb_series:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import singledispatch
 from types import MappingProxyType
 
 from flint import fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
@@ -205,11 +206,36 @@ class Polynomial(Target):
         return cls.from_text(rest)
 
 
+@singledispatch
+def parts_of(target: Target) -> tuple[Polynomial, ...]:
+    """The polynomial that it equals, or its numerator and denominator, or else nothing."""
+    return ()
+
+
+@parts_of.register
+def _(target: Polynomial) -> tuple[Polynomial, ...]:
+    return (target,)
+
+
+def as_polynomial(target: Target) -> Polynomial | None:
+    return parts[0] if len(parts := parts_of(target)) == 1 else None
+
+
+def divides(target: Target) -> bool:
+    return len(parts_of(target)) == 2
+
+
 def polynomial_at(target: Target, x: Q) -> Polynomial:
     """The piece that holds from x on, for a caller that can work with polynomials alone."""
-    if not isinstance(piece := target.piece_at(x), Polynomial):
+    if not (polynomial := as_polynomial(piece := target.piece_at(x))):
         raise InputError(f"the target must be a polynomial or pieces, and is a {piece.keyword}")
-    return piece
+    return polynomial
+
+
+def fraction_of(target: Target) -> tuple[Polynomial, Polynomial]:
+    """The numerator and denominator of a target that has parts. A polynomial stands over 1."""
+    top, *bottom = parts_of(target)
+    return top, bottom[0] if bottom else Polynomial.constant(ONE)
 
 
 def _degree(monomial: Monomial) -> int:

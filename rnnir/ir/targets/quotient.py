@@ -14,7 +14,7 @@ from rnnir.ir.notation import read_form
 from rnnir.ir.rational import ONE, ZERO, Interval, Q, coarsened
 from rnnir.ir.targets.base import Clause, Notation, Point, Sides, Target
 from rnnir.ir.targets.extremes import SLACK, minimum, one_signed_range, place
-from rnnir.ir.targets.polynomial import Polynomial
+from rnnir.ir.targets.polynomial import Polynomial, parts_of
 
 _MOST_ROUNDS, _MOST_POLES = 16, 64
 
@@ -38,13 +38,9 @@ class Quotient(Target):
             raise InputError(f"the denominator is zero at {place(point)}")
         return self.numerator.value_at(point) / divisor
 
-    def denominator_on(self, box: Sides) -> Interval:
-        """Its proved range, which leaves out 0. Otherwise an InputError names the place."""
-        return one_signed_range(self.denominator, box, "the denominator")
-
     def range_on(self, box: Sides) -> Interval | None:
         try:
-            below = self.denominator_on(box)
+            below = denominator_on(self, box)
         except InputError:
             return None
         sign, least = ONE if below.lo > 0 else -ONE, min(abs(below.lo), abs(below.hi))
@@ -62,7 +58,7 @@ class Quotient(Target):
         from rnnir.ir.bernstein import is_never_negative  # it needs numpy
 
         try:
-            sign = ONE if self.denominator_on(box).lo > 0 else -ONE
+            sign = ONE if denominator_on(self, box).lo > 0 else -ONE
         except InputError:
             return None
         p, q, sides = self.numerator, self.denominator, {x: box[x] for x in self.variables}
@@ -117,12 +113,14 @@ class Quotient(Target):
         return cls(numerator, denominator)
 
 
-def parts_of(target: Target) -> tuple[Polynomial, ...]:
-    """A quotient's numerator and denominator, or a polynomial alone."""
-    if isinstance(target, Quotient):
-        return target.numerator, target.denominator
-    assert isinstance(target, Polynomial)
-    return (target,)
+@parts_of.register
+def _(target: Quotient) -> tuple[Polynomial, ...]:
+    return target.numerator, target.denominator
+
+
+def denominator_on(target: Target, box: Sides) -> Interval:
+    """The proved range of what it divides by. An InputError names a place where that may be 0."""
+    return one_signed_range(parts_of(target)[1], box, "the denominator")
 
 
 def _scaled(factor: Q, p: Polynomial) -> Polynomial:
