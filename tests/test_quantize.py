@@ -161,6 +161,17 @@ def test_codes_and_values():
             small.run([0, code])
 
 
+def test_no_number_type_blurs_a_code():
+    far = 10**17  # float64 has a number in every 16 here
+    small = rnnir.quantize(f"(x - {far})^2", (far, far + 256), bits=8)
+    assert small.encode(np.arange(far, far + 256)).tolist() == [*codes_of(small)]
+    assert small.encode(f"{far + 3}.6") == -124 and small.encode(float(far + 16)) == -112
+    with pytest.raises(rnnir.InputError, match="outside the domain"):
+        small.encode(far - 1)
+    with pytest.raises(rnnir.InputError, match="is no code"):
+        rnnir.quantize("x", bits=13).run(np.float16(4096))
+
+
 @pytest.mark.parametrize(
     ("source", "options", "cause"),
     [

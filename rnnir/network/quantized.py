@@ -14,6 +14,9 @@ from rnnir.ir import Input, InputError, Q
 from rnnir.ir.rational import to_float
 from rnnir.support.files import PathLike
 
+_FLOATS_BLUR = 2**32
+"""This many codes from 0, an integer or a fraction could change its code by becoming a float."""
+
 
 class QuantizedNetwork:
     """What `rnnir.quantize` returns. Its figures are proved by running every input code."""
@@ -65,12 +68,19 @@ class QuantizedNetwork:
 
     def encode(self, x: Any) -> Any:
         """The input code nearest to x, which is a scalar or any array, and within the domain."""
-        x, domain, codes = values.as_array(x, False), self.deployment.domain, all_codes(self.bits)
-        values.require_in_domain(x[..., None], [Input(self.deployment.variable, domain)])
-        centre = to_float(domain.centre)
-        offset = x.astype(float) - centre - to_float(domain.centre - Q(centre))
-        nearest = np.rint(offset / to_float(domain.radius) * codes.stop)
-        return np.clip(nearest, codes[0], codes[-1]).astype(np.int64)[()]
+        points, domain = values.as_array(x, False), self.deployment.domain
+        codes = all_codes(self.bits)
+        step = domain.radius / codes.stop
+        exact = domain.magnitude > step * _FLOATS_BLUR and np.asarray(x).dtype.kind != "f"
+        points = values.as_array(x, True) if exact else points
+        values.require_in_domain(points.reshape(-1, 1), [Input(self.deployment.variable, domain)])
+        if exact:
+            places = np.vectorize(lambda p: to_float((p - domain.centre) / step), [float])(points)
+        else:
+            centre = to_float(domain.centre)
+            offset = points.astype(float) - centre - to_float(domain.centre - Q(centre))
+            places = offset / to_float(domain.radius) * codes.stop
+        return np.clip(np.rint(places), codes[0], codes[-1]).astype(np.int64)[()]
 
     def run(self, codes: Any) -> Any:
         """The output code for each input code."""
@@ -99,7 +109,8 @@ class QuantizedNetwork:
 
     def _checked(self, codes: Any) -> Integers:
         array, allowed = values.as_array(codes, False), all_codes(self.bits)
-        is_code = (array >= allowed[0]) & (array <= allowed[-1]) & (array == np.rint(array))
+        wide = array.astype(float)  # in float16, 32,767 equals 32,768
+        is_code = (wide >= allowed[0]) & (wide <= allowed[-1]) & (wide == np.rint(wide))
         if not is_code.all():
             raise InputError(
                 f"{array[~is_code][0]} is no code: a code is a whole number from {allowed[0]:,} to "
