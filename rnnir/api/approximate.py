@@ -117,7 +117,9 @@ class _Job:
             except RoundingError:
                 net = build()
         graph = replace(net.graph, fit=Fitted(target.name, error, self.tolerance, target.function))
-        return Network(graph, net.pass_records), net.lowered().least_tolerance
+        fitted = Network(graph, net.pass_records)
+        vars(fitted.lowered()).update(sample=net.lowered().sample)  # the fit does not change it
+        return fitted, net.lowered().least_tolerance
 
     def refusal(self, cause: str) -> InputError:
         samples = self.fitter.samples
