@@ -21,6 +21,15 @@ STAGES, STAGE_STEPS = 4, 12
 UNIT = np.array([[-1.0, 1.0]])
 
 
+class WideCpu(Cpu):
+    """The tiles and register counts of AVX-512. LLVM splits its vectors to fit this CPU."""
+
+    registers, vector_bytes = 32, 64
+
+
+CPUS = host(), WideCpu(host().triple, host().cpu, host().features), Cpu(host().triple)
+
+
 def final(engine, x, steps, outputs=1):
     y = np.empty((len(x), outputs), x.dtype)
     assert sum(engine.final(x, steps, y)) == steps + 1
@@ -86,8 +95,7 @@ def hard_inputs(random, dtype, lanes):
 def compare_bits(seed, general_runs):
     """Returns the shares of the inputs that the phases answered, and that ran again."""
     random, dtype = np.random.default_rng(seed), ("float64", "float32")[seed % 2]
-    cpu = Cpu(host().triple) if seed % 5 == 4 else host()
-    general = NativeEngine(gated_weights(seed, dtype), cpu, may_flush=seed % 4 < 2)
+    general = NativeEngine(gated_weights(seed, dtype), CPUS[seed % 3], may_flush=seed % 4 < 2)
     longest = (STAGES + 1) * STAGE_STEPS
     if not (phased := PhaseEngine.find(general, np.array([[0.0, 1.0]] * 2), longest)):
         return 0, 0
@@ -202,13 +210,25 @@ def test_imported_weights_gain_without_a_domain_and_for_longer_runs(general_runs
 
 def test_phases_are_sought_only_once_jobs_repay_it(monkeypatch):
     searches = []
-    monkeypatch.setattr(PhaseEngine, "find", lambda general, box, steps: searches.append(steps))
+    monkeypatch.setattr(PhaseEngine, "find", lambda general, box, steps, _: searches.append(steps))
     simulator, x = Simulator(rnnir.compile(SERIES).to_csr()), np.zeros((20_000, 1))
     simulator.final(x, 125, "native", threads=1)
     assert not searches
     for _ in range(12):
         simulator.final(x, 125, "native", threads=1)
     assert searches == [125]
+
+
+def test_a_check_that_raises_cancels_the_search_for_phases(monkeypatch):
+    """The sample of a long run takes seconds, which `certify` may not have left."""
+    monkeypatch.setattr(Costs, "building_phases", lambda self, steps: 0)
+    monkeypatch.setattr(PhaseEngine, "__init__", lambda *_: pytest.fail("the search went on"))
+
+    def check():
+        raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        Simulator(rnnir.compile(SERIES).to_csr()).final(UNIT.T, 125, "native", check=check)
 
 
 @pytest.mark.parametrize("strategy", ["fold", "subdivision"])

@@ -9,6 +9,7 @@ from rnnir.backends.native.kernel import STRETCH_WORK
 from rnnir.backends.native.phase_kernel import PhaseKernel
 from rnnir.backends.native.phases import Sample, find_phases
 from rnnir.support.array_types import Floats
+from rnnir.support.threads import Check
 
 WORTH_COMPILING = 0.8
 """The phases must leave at most this share of a run's operations."""
@@ -34,14 +35,16 @@ class PhaseEngine:
         self.block_size = self._lanes * max(1, inputs // self._lanes)
 
     @staticmethod
-    def find(general: NativeEngine, box: Floats, steps: int) -> "PhaseEngine | None":
+    def find(
+        general: NativeEngine, box: Floats, steps: int, check: Check | None = None
+    ) -> "PhaseEngine | None":
         """None if the phases gain too little for pulses in the box, which is (inputs, 2)."""
         kernel, steps = general.kernel, steps + 2  # step t + 1 computes y[t]
         values = steps * (kernel.split.matrix.shape[0] + kernel.source.offsets)
         if general.settles or kernel.terms > MAX_TERMS or values > MAX_SAMPLED_VALUES:
             return None
         with np.errstate(all="ignore"):  # a phase with a value that is not finite is turned down
-            sample = Sample.of(kernel, box, steps)
+            sample = Sample.of(kernel, box, steps, check)
             phases, share = find_phases(kernel, sample)
         if share > WORTH_COMPILING:
             return None

@@ -17,6 +17,7 @@ from rnnir.backends.native.kernel import Kernel
 from rnnir.backends.native.pruning import operations, prune, step_sums
 from rnnir.backends.native.sharing import OCTAVES
 from rnnir.support.array_types import Floats
+from rnnir.support.threads import Check
 
 SAMPLE_POINTS = 256
 MARGIN = 1 + 1 / 64
@@ -55,7 +56,7 @@ class Sample:
     offsets: Floats
 
     @staticmethod
-    def of(kernel: Kernel, box: Floats, steps: int) -> "Sample":
+    def of(kernel: Kernel, box: Floats, steps: int, check: Check | None = None) -> "Sample":
         """Run fixed points of the box, which is (inputs, 2). About a fifth lie on each face."""
         source = kernel.source
         tiles = SAMPLE_POINTS // source.lanes
@@ -66,6 +67,8 @@ class Sample:
         least, largest = np.zeros((2, steps + 1, len(slots)))
         offsets = np.empty((steps, source.offsets), source.dtype)
         for step in range(steps):
+            if check:
+                check()
             offsets[step] = kernel.advance(state, 1, None if step else pulse)
             values = state.tiles.swapaxes(0, 1)[slots].reshape(len(slots), SAMPLE_POINTS)
             least[step + 1], largest[step + 1] = values.min(axis=1), values.max(axis=1)

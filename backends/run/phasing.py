@@ -10,7 +10,7 @@ from rnnir.backends.run.costs import Costs
 from rnnir.ir import Interval
 from rnnir.ir.rational import to_float
 from rnnir.support.array_types import Floats
-from rnnir.support.threads import COMPILING
+from rnnir.support.threads import COMPILING, Check
 
 if TYPE_CHECKING:
     from rnnir.backends.native.engine import NativeEngine
@@ -35,7 +35,9 @@ class Phasing:
         self._found: tuple[PhaseEngine, int, bool] | None = None
         """An engine, the most steps that it takes, and whether its clocks ran with subnormals."""
 
-    def engine(self, x: Floats, steps: int, threads: int) -> "NativeEngine | PhaseEngine":
+    def engine(
+        self, x: Floats, steps: int, threads: int, check: Check | None
+    ) -> "NativeEngine | PhaseEngine":
         """The quicker engine for this job. Both give the same bits."""
         subnormals = sys.float_info.min / 2 > 0  # the caller may have turned them off
         if steps > self._searched_steps and len(x):
@@ -44,15 +46,16 @@ class Phasing:
                 low, high = self._box[entry]
                 self._box[entry] = min(low, x[:, entry].min()), max(high, x[:, entry].max())
             if self._seconds > REPAYMENT * self._costs.building_phases(steps):
-                self._search(steps, subnormals)
+                self._seconds = 0.0  # first, so that a cancelled search must be earned again
+                self._search(steps, subnormals, check)
         found = self._found
         return found[0] if found and steps <= found[1] and subnormals == found[2] else self._general
 
-    def _search(self, steps: int, subnormals: bool) -> None:
+    def _search(self, steps: int, subnormals: bool, check: Check | None) -> None:
         with COMPILING:
             from rnnir.backends.native.phase_engine import PhaseEngine
 
             if steps > self._searched_steps:
-                if engine := PhaseEngine.find(self._general, self._box, steps):
+                if engine := PhaseEngine.find(self._general, self._box, steps, check):
                     self._found = engine, steps, subnormals
-                self._seconds, self._searched_steps = 0.0, steps
+                self._searched_steps = steps

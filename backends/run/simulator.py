@@ -71,7 +71,7 @@ class Simulator:
         engine, threads = self._prepare(backend, threads, len(x), steps + 1)
         y = np.empty((len(x), len(self._weights.b_o)), self._weights.b_h.dtype)
         native = engine is self._engines.get("native")
-        best = self._phasing.engine(x, steps, threads) if native else engine
+        best = self._phasing.engine(x, steps, threads, check) if native else engine
         run_blocks(
             lambda i: best.final(x[i], steps, y[i]),
             len(x),
