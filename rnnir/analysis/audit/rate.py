@@ -10,8 +10,9 @@ import numpy as np
 
 from rnnir.analysis.sampling.measure import targets_of
 from rnnir.constructions.paper.powers import levels_for
-from rnnir.ir import Graph, Polynomial, Q
+from rnnir.ir import Graph, Q
 from rnnir.ir.rational import ONE, magnitude_sum
+from rnnir.ir.targets.polynomial import as_polynomial
 
 _LAST_STEP = 2**50
 """A million times the longest run. Every law has settled into its final pace long before."""
@@ -57,7 +58,7 @@ def theorem_applies(graph: Graph) -> bool:
 def _theorem(graph: Graph) -> _Theorem | None:
     """It is about one polynomial of degree 2 or more, on the least [-D, D] with D ≥ 1."""
     match targets_of(graph), graph.domain:
-        case [Polynomial(degree=N) as p], [domain] if domain and N >= 2:
+        case [target], [domain] if domain and (p := as_polynomial(target)) and (N := p.degree) >= 2:
             height = _log4(16 * N * magnitude_sum(p.terms.values()))
             height += 2 * N * _log4(max(ONE, domain.magnitude))
             return _Theorem(math.ceil(16 * math.log2(N)), height, 4 * levels_for(N))
