@@ -189,11 +189,15 @@ def _(target: Function) -> Function:
 
 
 def _on_series(name: str, operands: Sequence[arb_series]) -> arb_series:
-    """Raises at once where it may fail to be smooth, since a later step could hide a NaN."""
+    """Raises at once where it may fail to be smooth, since a later step could hide a NaN.
+
+    It keeps no more terms than its operands have: flint reads the terms past those as 0.
+    """
     series: arb_series = OPERATIONS[name].on_series(*operands)
     if not all(c.is_finite() for c in series.coeffs()):
         raise ValueError(f"{name} may not be smooth")
-    return series
+    known = min((operand.prec for operand in operands), default=series.prec)
+    return series if series.prec <= known else arb_series(series.coeffs()[:known], known)
 
 
 def _on_both(name: str, *operands: _Both) -> _Both:
@@ -207,8 +211,8 @@ def _cancelled(top: _Both, bottom: _Both) -> _Both:
     The k-th coefficient of g/(x - point)^n is a divided difference of g, and so equals g's
     coefficient n + k somewhere between.
     """
-    n = 0
-    while n < _MOST_CANCELLED and top[0][n].is_zero() and bottom[0][n].is_zero():
+    n, most = 0, min(_MOST_CANCELLED, *(g.prec - 1 for g in (*top, *bottom)))
+    while n < most and top[0][n].is_zero() and bottom[0][n].is_zero():
         n += 1
     a, a_on_side, b, b_on_side = (arb_series(g.coeffs()[n:], g.prec - n) for g in (*top, *bottom))
     return _on_both("product", (a, a_on_side), _on_both("reciprocal", (b, b_on_side)))
