@@ -195,6 +195,41 @@ def test_a_whole_power_that_is_no_exact_ball_keeps_negative_bases():
     assert enclosure.lo <= math.exp(-1)
 
 
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("2^(((x^21/x^8 + 0)/x^8 + 0)/x^5)", 2),
+        ("2^(((x^24/x^8 + 0)/x^8 + 0)/x^8)", 2),
+        ("2^((x^16/x^8 + 0)/x^8)", 2),
+        ("(2^(((x^21/x^8 + 0)/x^8 + 0)/x^4) - 1)/x", math.log(2)),
+    ],
+)
+@pytest.mark.parametrize("terms", [2, 13])
+def test_a_series_that_cancelling_has_used_up_is_not_read_as_zero(text, value, terms):
+    limit = function(text).taylor_through(Q(0), Interval.point(Q(0)), terms)[0]
+    assert not limit.is_finite() or float(limit) == pytest.approx(value)
+    assert not certify(rnnir.compile("1"), 1e-9, target=text, dtype="exact")
+
+
+def test_a_target_that_is_shown_rounded_says_so():
+    assert certify(rnnir.compile("0.1 + x/3")).against == "0.1 + 1/3*x"
+    assert certify(rnnir.compile([0, 0.1]), dtype="exact").against == "0.1*x (shown rounded)"
+
+
+def test_sympys_rounded_numbers_are_named():
+    sympy = pytest.importorskip("sympy")
+    x, line = sympy.Symbol("x"), rnnir.compile("x")
+    assert certify(line, target=sympy.sin(0.5 * x * sympy.E)).against == "sin(0.5*E*x)"
+    assert certify(line, target=sympy.sin(x * (1 / 3))).against.endswith("(shown rounded)")
+    note = "EulerGamma was evaluated to 40 digits"
+    for target in (sympy.EulerGamma * x, sympy.sin(sympy.EulerGamma * x)):
+        with pytest.warns(UserWarning, match=note):
+            assert note in certify(line, target=target).against
+    with pytest.warns(UserWarning, match=note):
+        fit = rnnir.approximate(target, tol=1e-2)
+    assert certify(fit).against == "sin(EulerGamma*x) (constants rounded)"
+
+
 def test_the_command_names_its_target(capsys):
     with pytest.raises(SystemExit, match="1"):
         main(["certify", "1 + x", "--target", "exp(x)", "--tol", "0.1", "--json"])

@@ -23,7 +23,8 @@ from rnnir.constructions.strategies import proof_hint
 from rnnir.frontend.text.spelling import shortened
 from rnnir.ir import Graph, Input, InputError, Interval, Polynomial, Q, Target, input_name
 from rnnir.ir.bases import from_chebyshev, substitute_affine
-from rnnir.ir.rational import ONE
+from rnnir.ir.rational import ONE, show
+from rnnir.ir.targets.base import Notation
 from rnnir.ir.targets.function import Function
 from rnnir.support import progress
 from rnnir.support.array_types import Floats
@@ -48,10 +49,16 @@ def own_targets(graph: Graph) -> tuple[Sequence[Target], str] | None:
 
 
 def name_of(targets: Sequence[Target]) -> str | None:
-    """Their formulas, if those are short."""
+    """Their formulas, if those are short. A bound can be smaller than the last digit shown."""
     if sum(1 + len(target.breakpoints) for target in targets) > _LONGEST_NAME // 10:
         return None
-    return text if len(text := ", ".join(map(str, targets))) <= _LONGEST_NAME else None
+    if len(text := ", ".join(map(str, targets))) > _LONGEST_NAME:
+        return None
+    shown, exact = (
+        [clause for target in targets for clause in target.clauses(Notation(number))]
+        for number in (lambda c: str(Q(show(c))), str)
+    )
+    return text if shown == exact else f"{text} (shown rounded)"
 
 
 def quick_certificate(floats: Lowered, steps: int | None = None) -> Certificate | None:

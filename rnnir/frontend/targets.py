@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rnnir.frontend import limits
-from rnnir.frontend.objects.sympy_trees import is_sympy, read_sympy
+from rnnir.frontend.objects.sympy_trees import is_sympy, name_of_sympy, read_sympy
 from rnnir.frontend.text.expansion import expand
 from rnnir.frontend.text.expressions import parse
 from rnnir.frontend.text.functions import as_function
@@ -44,7 +44,8 @@ def read_target(f: object, declared: Collection[str], probe: Floats) -> SampledF
     if isinstance(f, str):
         return _from_expression(parse(f, declared, is_function=True), f.strip(), declared)
     if is_sympy(f) and type(f).__name__ != "Lambda":
-        return _from_expression(read_sympy(f, limits.MAX_FUNCTION_TOKENS), str(f), declared)
+        expression = read_sympy(f, limits.MAX_FUNCTION_TOKENS)
+        return _from_expression(expression, name_of_sympy(f), declared)
     if not callable(f):
         raise InputError(f'a function is text such as "exp(x)" or a callable, not {quoted(f)}')
     name = str(getattr(f, "__name__", type(f).__name__))
@@ -73,7 +74,7 @@ def read_function(f: object, labels: Sequence[str]) -> SampledFunction | None:
             return None
     if not is_one_variable:
         raise InputError(f"a function such as {quoted(f)} can be a target only in one variable")
-    return _from_expression(expression, str(f).strip(), ())
+    return _from_expression(expression, f.strip() if isinstance(f, str) else name_of_sympy(f), ())
 
 
 def _is_rational(node: Node) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 from rnnir.frontend import limits
 from rnnir.frontend.objects.classes import class_among
 from rnnir.frontend.text.functions import ARITIES, function_named
-from rnnir.frontend.text.numerals import read_number
+from rnnir.frontend.text.numerals import IRRATIONAL_DIGITS, read_number
 from rnnir.frontend.text.spelling import quoted
 from rnnir.frontend.text.syntax import Expression, Kind, Node, fold
 from rnnir.ir import InputError
@@ -32,6 +32,7 @@ def read_sympy(value: Any, most_nodes: int) -> Expression:
     if getattr(field, "is_FiniteField", False):
         raise InputError("this polynomial is over a finite field, not over the real numbers")
     symbols: dict[str, Any] = {}
+    notes: dict[str, None] = {}
     count = 0
 
     def convert(part: Any, operands: list[Node]) -> Node:
@@ -42,11 +43,29 @@ def read_sympy(value: Any, most_nodes: int) -> Expression:
             if symbols.setdefault(part.name, part) != part:
                 raise InputError(f"two different symbols are named {quoted(part.name)}")
             return Node("variable", name=part.name)
-        return _operation(part, tuple(operands))
+        node = _operation(part, tuple(operands))
+        if node.kind == "number" and not (part.is_Rational or part.is_Float):
+            notes[f"{part} was evaluated to {IRRATIONAL_DIGITS} digits"] = None
+        return node
 
     root = fold(value.as_expr(), _operands, convert)
     generators = [g.name for g in getattr(value, "gens", ()) if getattr(g, "is_Symbol", False)]
-    return Expression(root, tuple(dict.fromkeys([*generators, *sorted(symbols)])))
+    variables = tuple(dict.fromkeys([*generators, *sorted(symbols)]))
+    return Expression(root, variables, notes=tuple(notes))
+
+
+def name_of_sympy(value: Any) -> str:
+    """Its text, which says so where it is not the very function that `read_sympy` reads."""
+    numbers = [part for part in value.as_expr().atoms() if part.is_number]
+    if any(part.is_NumberSymbol and not _operation_named(part) for part in numbers):
+        return f"{value} (constants rounded)"
+    is_exact = all(read_number(str(c)) == read_number(c) for c in numbers if c.is_Float)
+    return str(value) if is_exact else f"{value} (shown rounded)"
+
+
+def _operation_named(part: Any) -> str | None:
+    title = type(part).__name__
+    return "e" if title == "Exp1" else function_named(title)
 
 
 def _operands(part: Any) -> Any:
@@ -56,8 +75,7 @@ def _operands(part: Any) -> Any:
 
 
 def _operation(part: Any, operands: tuple[Node, ...]) -> Node:
-    title = type(part).__name__
-    name = "e" if title == "Exp1" else function_named(title)
+    title, name = type(part).__name__, _operation_named(part)
     if title in _KINDS:
         return Node(_KINDS[title], operands)
     if name and ARITIES[name] == len(operands):
