@@ -137,6 +137,13 @@ def test_evenly_spaced_splines_take_two_neurons_a_piece(dtype, lo, count):
     assert rnnir.compile(spline, dtype=dtype).hidden_size == 12 + 2 * count
 
 
+@pytest.mark.parametrize("degree", [3, 5])
+def test_an_even_spline_without_its_second_knots_keeps_its_size(degree):
+    heights = np.random.default_rng(101).normal(size=101)
+    spline = interpolate.make_interp_spline(np.linspace(0.1, 0.7, 101), heights, k=degree)
+    assert not is_clamped(rnnir.compile(spline, dtype="float32"))
+
+
 def test_a_narrow_piece_is_clamped_only_where_it_would_cost_digits():
     tiny = F(1, 10**12)
     assert is_clamped(rnnir.compile(Piecewise([-1, 0, tiny, 1], ["x"] * 3)))

@@ -9,13 +9,14 @@ nothing, and takes four neurons a piece and one more step. docs/constructions.md
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import median_low
 from typing import NamedTuple
 
 from rnnir.constructions.problem import Problem, steepness, unit_pulse
 from rnnir.ir import Affine, Builder, InputError, Interval, Q
 from rnnir.ir.errors import require_integer
 from rnnir.ir.number_types import NumberType
-from rnnir.ir.rational import ONE, ZERO, magnitude_sum, power_of_two_above
+from rnnir.ir.rational import ONE, ZERO, magnitude_sum, power_of_two_above, total
 from rnnir.ir.targets.base import all_breakpoints
 
 MAX_PIECES = 2000
@@ -105,10 +106,13 @@ def _loss_of_ramps(layout: Layout, slopes: Sequence[Q], number: NumberType) -> f
     """An estimate of the error that a sum of ramps makes, beyond what equal widths would cost.
 
     A piece's two ramps are active on all pieces that lie further from the pivot. There each ramp
-    errs by its slope, times the rounding of its breakpoint and of x's distance from that.
+    errs by its slope, times the rounding of its breakpoint and of x's distance from that. The
+    equal width is the median, as an even spline may lack a knot at each end, but at least half
+    the mean.
     """
     pieces, S, P = layout.pieces, layout.S, layout.pivot
-    even_slope = 2 * len(pieces) * S / (pieces[-1].hi - pieces[0].lo)
+    radii = [piece.radius for piece in pieces]
+    even_slope = S / max(median_low(radii), total(radii) / (2 * len(radii)))
     rounding = 2 * float(number.epsilon)
 
     def shift(x: Q) -> float:
