@@ -26,6 +26,15 @@ def polynomial(r, is_first):
     return rnnir.compile(c, strategy=strategy), lambda x: horner(c, x)
 
 
+def quotient(r, is_first):
+    """Runge's bell, moved and tilted. It is staged, so it can only come first."""
+    if not is_first:
+        return polynomial(r, is_first)
+    k, s, a = r.choice([1, 4, 25]), F(r.randint(-2, 2), 4), F(r.randint(-4, 4), 8)
+    net = rnnir.compile(f"(({a})*(x - ({s})) + 1/2)/(1 + {k}*(x - ({s}))^2)")
+    return net, lambda x: (a * (x - s) + F(1, 2)) / (1 + k * (x - s) ** 2)
+
+
 def pieces(r, is_first):
     """A polygon, perhaps with one steep ramp or with jumps, or a spline in rounded coefficients."""
     ends = [F(-1), *sorted(F(n, 16) for n in r.sample(range(-15, 16), r.randint(1, 4))), F(1)]
@@ -64,7 +73,7 @@ def pieces(r, is_first):
 def tree(r, depth, is_first=True):
     """A network on [-1, 1], and its function. Only a first operand may jump or count its steps."""
     if not depth:
-        return r.choice([polynomial, pieces, pieces])(r, is_first)
+        return r.choice([polynomial, quotient, pieces, pieces])(r, is_first)
     options = {"clock": "printed"} if r.random() < 0.1 else {}
     f, p = tree(r, r.randrange(depth), is_first)
     a, b = F(r.choice([-3, -2, 1, 2, 3]), 4), F(r.randint(-1, 1), 4)
