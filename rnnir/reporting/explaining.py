@@ -26,6 +26,7 @@ _TERMS = {
     "domain": "The inputs that the network is built for. Elsewhere its output means nothing.",
     "exact arithmetic": "Computing with fractions, so that nothing is rounded.",
     "fired": "A neuron fires when its value is above zero.",
+    "fit": "The polynomial, or the polynomial pieces, that stand in for a function.",
     "float32": "Floating-point numbers with about 7 digits.",
     "float64": "Floating-point numbers with about 16 digits.",
     "non-zeros": "The connections from neuron to neuron: the nonzero entries of A_h.",
@@ -37,6 +38,7 @@ _TERMS = {
     "sampled": "The worst that some runs showed. Other inputs may be worse.",
     "state": "The values of all the neurons at one step.",
     "strategy": "One of rnnir's ways to turn a formula into a network.",
+    "target": "The formula or the function that the output is compared with.",
     "the paper": f"{PAPER}. Its Theorem 33 builds a network for any polynomial.",
     "tick": "One of the steps 2, 6, 14, 30 and so on, at which the paper's clock fires.",
 }

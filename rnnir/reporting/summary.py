@@ -126,8 +126,8 @@ def verdicts(net: Lowered, samples: Samples, sizes: SizeAudit) -> Iterator[str]:
         )
     if net.graph.fit:
         yield (
-            "The bound and the error are against the fit. Against the function itself, add the "
-            "error of the fit."
+            "The proved bound and the sampled error are against the fit. Against the function "
+            "itself, add the error of the fit."
         )
     yield in_full(quick_certificate(net, samples.span.step))
 
