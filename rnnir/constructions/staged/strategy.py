@@ -13,12 +13,14 @@ from rnnir.constructions.series import Series
 from rnnir.constructions.staged import clock_free, division, scheduler
 from rnnir.constructions.staged.circuit import Plan
 from rnnir.constructions.staged.noise import noise
-from rnnir.constructions.staged.planner import ALLOWED_LOSS, best_plan
+from rnnir.constructions.staged.planner import best_plan
 from rnnir.constructions.staged.typed import typed_plan
 from rnnir.constructions.strategy import Strategy
 from rnnir.ir import Graph, Polynomial, Q
 
-_FAR_SMALLER, _LOSS_IF_FAR_SMALLER = 0.6, 3
+_SAME_NOISE = Q(5, 4)
+"""Estimates within this factor do not tell which of two networks rounds more."""
+_FAR_SMALLER, _LOSS_IF_FAR_SMALLER = 0.55, Q(5, 2)
 """A plan with at most this share of the neurons may have this many times the noise."""
 _OFF_CENTRE = 8
 """A domain whose centre is more radii than this from 0 loses digits if a weight on x is rounded."""
@@ -67,7 +69,7 @@ class _Design:
     def noise(self) -> list[Q]:
         return noise(self.plan, self.problem.degree)
 
-    def rounds_within(self, factor: int, other: "_Design") -> bool:
+    def rounds_within(self, factor: Q | int, other: "_Design") -> bool:
         return all(a <= factor * b for a, b in zip(self.noise, other.noise, strict=True))
 
     def placed(self) -> "_Design":
@@ -94,13 +96,17 @@ def _polynomial(problem: Problem) -> _Design:
     typed = (design for base in bases for design in base.as_typed(bases[0].size // 2))
     usual, *rivals = (design.placed() for design in (*bases, *typed))
 
-    def is_better(rival: _Design) -> bool:
-        loss = _LOSS_IF_FAR_SMALLER if rival.size <= _FAR_SMALLER * usual.size else ALLOWED_LOSS
-        return rival.size < usual.size and rival.rounds_within(loss, usual)
+    smaller = [rival for rival in rivals if rival.size < usual.size]
+    accurate = _smallest([usual, *(d for d in smaller if d.rounds_within(_SAME_NOISE, usual))])
+    far_smaller = [d for d in smaller if d.size <= _FAR_SMALLER * accurate.size]
+    worth_it = (d for d in far_smaller if d.rounds_within(_LOSS_IF_FAR_SMALLER, usual))
+    return _smallest([accurate, *worth_it])
 
-    if better := list(filter(is_better, rivals)):
-        return min(better, key=lambda design: (design.size, max(design.noise)))
-    return usual
+
+def _smallest(designs: Sequence[_Design]) -> _Design:
+    if len(designs) == 1:  # its noise need not be estimated
+        return designs[0]
+    return min(designs, key=lambda design: (design.size, max(design.noise)))
 
 
 def _expanded(problem: Problem, reduction: Reduction | None = None) -> _Design:
@@ -130,7 +136,7 @@ def _rational(problem: Problem) -> _Design:
     designs += designs[0].as_typed(budget=2 * designs[0].size)
     designs = [design.placed() for design in designs]
     accurate = [a for a in designs if all(a.rounds_within(_QUOTIENT_LOSS, b) for b in designs)]
-    return min(accurate or designs[:1], key=lambda design: (design.size, max(design.noise)))
+    return _smallest(accurate or designs[:1])
 
 
 def _in_fewer_variables(problem: Problem, most: float = math.inf) -> Reduction | None:
