@@ -6,10 +6,13 @@ the same after a shift to the part's centre. The part with the lowest bound is h
 
 import heapq
 import math
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
+from rnnir.ir.algebra import from_fmpq
 from rnnir.ir.errors import InputError
+from rnnir.ir.ranges import sum_range
 from rnnir.ir.rational import ONE, UNIT, ZERO, Interval, Q, show, to_float, to_fraction, total
 from rnnir.ir.targets.base import Point, Sides
 from rnnir.ir.targets.polynomial import Polynomial
@@ -21,6 +24,7 @@ _WORK = 400_000
 """The budget while the sign is open, in terms handled. A tenth of it goes to tightening a bound."""
 _WORK_A_PART = 80
 _MOST_SHIFTED_TERMS = 20_000
+_MOST_FACTORED_DEGREE = 128
 _BISECTIONS = 100
 _PLACE_DIGITS = 8
 
@@ -35,13 +39,47 @@ class Minimum(NamedTuple):
 
 def minimum(p: Polynomial, box: Sides, enough: Q | None = None) -> Minimum:
     """The search also ends at a bound of `enough`, at a value of 0, or with the budget."""
-    spread = _spread(p)
+    used = {name: box[name] for name in p.variables}
+    if weights := _linear_form(p):
+        found = _along(weights, p, used, enough)
+    else:
+        found = _search(p, tuple(used.items()), enough)
+    return found._replace(point={name: side.centre for name, side in box.items()} | found.point)
+
+
+def _linear_form(p: Polynomial) -> dict[str, Q] | None:
+    """The weights, if p has several variables but reads only one weighted sum. The first is 1."""
+    if len(names := p.variables) < 2:
+        return None
+    whole, weights = p.to_flint(names), {}
+    first = whole.derivative(0)
+    for index, name in enumerate(names):
+        slope = whole.derivative(index)
+        weight = slope.leading_coefficient() / first.leading_coefficient()
+        if slope != weight * first:
+            return None
+        weights[name] = from_fmpq(weight)
+    return weights
+
+
+def _along(weights: dict[str, Q], p: Polynomial, box: Sides, enough: Q | None) -> Minimum:
+    """Search over the weighted sum alone. Boxes would have to line the whole of a slanted valley."""
+    first, span = p.variables[0], sum_range(((w, box[x]) for x, w in weights.items()), ZERO)
+    of_sum = Polynomial({t: c for t, c in p.terms.items() if all(x == first for x, _ in t)})
+    found = _search(of_sum, ((first, span),), enough)
+    share = (found.point[first] - span.centre) / (span.radius or 1)
+    moves = {x: share * box[x].radius * (1 if w > 0 else -1) for x, w in weights.items()}
+    return found._replace(point={x: box[x].centre + move for x, move in moves.items()})
+
+
+@lru_cache(maxsize=32)  # compiling and sampling a quotient ask the same many times
+def _search(p: Polynomial, sides: tuple[tuple[str, Interval], ...], enough: Q | None) -> Minimum:
+    spread, used = _spread(p), dict(sides)
     shifts = spread <= _MOST_SHIFTED_TERMS
     terms = len(p.terms) + spread * shifts
     cost = _WORK_A_PART + terms * (1 + p.degree // 16)
 
     ties, work = count(), 0
-    used = {name: box[name] for name in p.variables}
     whole, _ = _survey(p, used, used, shifts=False)
     best = whole
     parts: list[tuple[Q, int, Sides, str]] = [(whole.bound, next(ties), used, "")]
@@ -51,8 +89,7 @@ def minimum(p: Polynomial, box: Sides, enough: Q | None = None) -> Minimum:
         is_tight = best.value - bound <= SLACK * abs(best.value) or not best.value
         is_enough = enough is not None and bound >= enough
         if is_tight or is_enough or work > (_WORK if is_open else _WORK // 10):
-            centre = {name: side.centre for name, side in box.items()}
-            return Minimum(bound, best.value, {**centre, **best.point})
+            return best._replace(bound=bound)
         for half in _halves(part, name) if name else [part]:
             found, cut = _survey(p, half, used, shifts)
             best = min(best, found, key=lambda entry: entry.value)
@@ -109,27 +146,51 @@ def _halves(part: Sides, name: str) -> list[Sides]:
 
 
 def one_signed_range(p: Polynomial, box: Sides, subject: str) -> Interval:
-    """A proved range that leaves out 0. Otherwise an InputError about `subject` names the place."""
+    """A proved range that leaves out 0. Otherwise an InputError about `subject` names the place.
+
+    Each factor is proved by itself. That is easier, and a double zero shows as a change of sign.
+    """
     box = {name: side for name, side in box.items() if name in p.variables}
     centre = {name: side.centre for name, side in box.items()}
-    for factor in (*_repeated_factors(p), p):  # a zero of even order shows as a change of sign
-        sign = ONE if factor.value_at(centre) > 0 else -ONE
-        near = minimum(Polynomial.combine([(sign, factor)]), box)
-        if near.bound > 0:
-            continue
-        point = _crossing(factor, centre, near.point) if near.value <= 0 else near.point
-        if zero := _simple_zero(factor, point, box):
-            fault = f"is zero at {place(zero)}"
-        elif near.value <= 0:
-            fault = f"is zero near {place(point, _PLACE_DIGITS)}"
-        else:
-            raise InputError(
-                f"the sign of {subject} cannot be proved on this domain. It is nearest to zero "
-                f"around {place(point, _PLACE_DIGITS)}: try a smaller domain"
-            )
-        raise InputError(f"{subject} {fault}: choose a domain that leaves out its zeros")
-    far = -minimum(Polynomial.combine([(-sign, p)]), box).bound
-    return Interval(near.bound, far) * sign
+    least = most = abs(p.value_at(centre))
+    for factor, n in _factors(p):
+        size, middle = _size_of(factor, box), abs(factor.value_at(centre))
+        if size.lo <= 0:
+            raise InputError(_refusal(factor, box, subject))
+        least, most = least * (size.lo / middle) ** n, most * (size.hi / middle) ** n
+    return (Interval(least, most) & _size_of(p, box)) * _sign(p, box)
+
+
+def _sign(p: Polynomial, box: Sides) -> Q:
+    """At the centre."""
+    return ONE if p.value_at({name: side.centre for name, side in box.items()}) > 0 else -ONE
+
+
+def nearest_to_zero(p: Polynomial, box: Sides) -> Minimum:
+    """The minimum of ±p, with the sign that makes it positive at the centre."""
+    return minimum(Polynomial.combine([(_sign(p, box), p)]), box)
+
+
+def _size_of(p: Polynomial, box: Sides) -> Interval:
+    """A proved range of the same ±p."""
+    farthest = minimum(Polynomial.combine([(-_sign(p, box), p)]), box)
+    return Interval(nearest_to_zero(p, box).bound, -farthest.bound)
+
+
+def _refusal(p: Polynomial, box: Sides, subject: str) -> str:
+    near = nearest_to_zero(p, box)
+    centre = {name: side.centre for name, side in box.items()}
+    point = _crossing(p, centre, near.point) if near.value <= 0 else near.point
+    if zero := _simple_zero(p, point, box):
+        fault = f"is zero at {place(zero)}"
+    elif near.value <= 0:
+        fault = f"is zero near {place(point, _PLACE_DIGITS)}"
+    else:
+        return (
+            f"the sign of {subject} cannot be proved on this domain. It is nearest to zero "
+            f"around {place(point, _PLACE_DIGITS)}: try a smaller domain"
+        )
+    return f"{subject} {fault}: choose a domain that leaves out its zeros"
 
 
 def place(point: Point, digits: int | None = None) -> str:
@@ -138,11 +199,14 @@ def place(point: Point, digits: int | None = None) -> str:
     return ", ".join(f"{name} = {spell(value)}" for name, value in point.items())
 
 
-def _repeated_factors(p: Polynomial) -> list[Polynomial]:
+def _factors(p: Polynomial) -> list[tuple[Polynomial, int]]:
+    """Those that are quick to find, with their exponents. Their product is a multiple of p."""
     if _spread(p) > _MOST_SHIFTED_TERMS:  # a factor can have as many terms
-        return []
-    _, factors = p.to_flint(p.variables).factor_squarefree()
-    return [Polynomial.from_flint(factor, p.variables) for factor, n in factors if n > 1]
+        return [(p, 1)]
+    whole = p.to_flint(names := p.variables)
+    is_quick = len(names) > 1 and p.degree <= _MOST_FACTORED_DEGREE
+    _, factors = whole.factor() if is_quick else whole.factor_squarefree()
+    return [(Polynomial.from_flint(factor, names), n) for factor, n in factors]
 
 
 def _crossing(p: Polynomial, start: Point, end: Point) -> Point:

@@ -13,7 +13,7 @@ from rnnir.ir.errors import InputError
 from rnnir.ir.notation import read_form
 from rnnir.ir.rational import ONE, ZERO, Interval, Q, coarsened
 from rnnir.ir.targets.base import Clause, Notation, Point, Sides, Target
-from rnnir.ir.targets.extremes import SLACK, minimum, one_signed_range, place
+from rnnir.ir.targets.extremes import SLACK, minimum, nearest_to_zero, one_signed_range, place
 from rnnir.ir.targets.polynomial import Polynomial, parts_of
 
 _MOST_ROUNDS, _MOST_POLES = 16, 64
@@ -73,7 +73,7 @@ class Quotient(Target):
         """The points nearest to its poles, or else one where the denominator is least."""
         q, centre = self.denominator, {name: side.centre for name, side in box.items()}
         if len(q.variables) > 1 or q.degree > _MOST_POLES:
-            return [minimum(_scaled(q.value_at(centre), q), box).point]
+            return [nearest_to_zero(q, box).point]
         poles: list[Any] = fmpq_poly([*map(to_fmpq, q.dense())]).complex_roots()
         (name,), places = q.variables, {float(pole.real) for pole, _ in poles}
         lo, hi = box[name].floats
