@@ -208,6 +208,7 @@ def test_an_ambiguous_division_is_refused(text):
         ("x/y", {"x": (1, 2), "y": (-1, 2)}, "is zero at y = 0:"),
         ("1/((3x - 1)^2 + y^2)", {"x": (0, 1), "y": (-1, 2)}, "is zero at x = 1/3, y = 0:"),
         ("1/((x^2 - 2)^2 + y^2)", {"x": (0, 2), "y": (-1, 2)}, "cannot be proved.*x = 1.414"),
+        ("1/((x - 2y)^2 - 9)", {"x": (0, 1), "y": (-1, 0)}, "is zero at x = 1, y = -1:"),
         ("1/(x - x)", (1, 2), "divides by zero"),
         ("x^-5000", (1, 2), "past the limit"),
         (rnnir.Piecewise([1, 2, 3], ["x", "1/x"]), None, "piece 2.*polynomial"),
@@ -230,6 +231,30 @@ def test_the_sampled_floor_finds_a_narrow_peak(text, f):
     x = x[np.argsort(abs(f(x) - 0.3))[:100]]
     wanted = exactly(lambda x: 1 / ((f(x) - F(3, 10)) ** 2 + F(1, 10**7)), x[:, None])
     assert np.abs(net(x) - wanted).max() <= 1.5 * net.rounding_floor() < 1e-6 * wanted.max()
+
+
+def test_the_sampled_floor_finds_a_narrow_peak_in_a_composition():
+    x = 0.3 + np.linspace(-4e-4, 4e-4, 101)
+    peak = exactly(lambda x: 1 / ((x - F(3, 10)) ** 2 + F(1, 10**7)), x[:, None])
+    for outer, domain, inner, wanted in [
+        ("1/x", ("1e-7", 2), "(x - 0.3)^2 + 1e-7", peak),
+        ("x^2", (0, 2), "1e-7/((x - 0.3)^2 + 1e-7)", (peak / 1e7) ** 2),
+    ]:
+        net = paper.compose(rnnir.compile(outer, domain), rnnir.compile(inner))
+        assert np.abs(net(x) - wanted).max() <= 2 * net.rounding_floor() < 1e-6 * wanted.max()
+
+
+@pytest.mark.parametrize(
+    ("text", "reach"),
+    [
+        ("1/(1 + (x - 2*y + z)**2)", 5),
+        ("1/(-1 - 1000000*(y - x)**2) + 0*z", 1),
+        ("1/((x + 2)*(y + 2)*(z + 2))**3", 1),
+    ],
+)
+def test_a_sign_is_proved_by_a_linear_form_or_by_factors(text, reach):
+    net = rnnir.compile(text, dict.fromkeys("xyz", (-reach, reach)))
+    holds_exactly(net, eval(f"lambda x, y, z: {text}"), net.default_steps() + 1)
 
 
 def test_pieces_beside_a_quotient_are_refused():
@@ -294,6 +319,15 @@ def test_brackets_never_cost_neurons_or_digits(text):
     plain = rnnir.compile(typed.polynomial)
     assert typed.hidden_size <= plain.hidden_size
     assert typed.rounding_floor() <= 2 * plain.rounding_floor()
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "neurons"),
+    [("(x + y)^3 + (y + z)^3", "xyz", 34), ("(x+y)^2 (x-y)^2", "xy", 44)],
+)
+def test_a_few_neurons_are_not_bought_with_rounding(text, names, neurons):
+    """The plans with 32 and 26 neurons err 1.6 and 2 times as much as the expanded ones."""
+    assert rnnir.compile(text, dict.fromkeys(names, (1, 3))).hidden_size == neurons
 
 
 @pytest.mark.parametrize(("text", "neurons"), [("(3*x - y)**3", 24), ("1/(1 + (3*x - y)**2)", 22)])

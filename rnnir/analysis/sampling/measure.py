@@ -11,6 +11,8 @@ from rnnir.ir import Graph, Q, Target
 from rnnir.ir.number_types import NumberType
 from rnnir.ir.rational import UNIT, to_float
 from rnnir.ir.targets.base import all_breakpoints
+from rnnir.ir.targets.extremes import near_zeros
+from rnnir.ir.targets.polynomial import parts_of
 from rnnir.support.array_types import Floats, Rationals
 
 
@@ -41,7 +43,8 @@ def sample_points(graph: Graph, count: int, number: NumberType) -> Floats:
 def _around_peaks(graph: Graph, sample: Floats, generator: np.random.Generator) -> Floats:
     """Each row of the sample, drawn towards a peak by a factor of any order of magnitude."""
     box = {name: side or UNIT for name, side in zip(graph.input_names, graph.domain, strict=True)}
-    peaks = [point for target in targets_of(graph) or () for point in target.peaks(box)]
+    denominators = (q for target in targets_of(graph) or () for q in target.denominators)
+    peaks = [point for q in denominators for point in near_zeros(parts_of(q)[0], box)]
     if not peaks:
         return sample[:0]
     rows = generator.permutation([[to_float(point[name]) for name in box] for point in peaks])

@@ -116,9 +116,10 @@ class Target(ABC):
         """Each target with pieces that is a part of it, after what that part is applied to."""
         return ()
 
-    def peaks(self, box: Sides) -> list[Point]:
-        """Points where it may rise far more sharply than its degree suggests."""
-        return []
+    @property
+    def denominators(self) -> tuple[Target, ...]:
+        """Polynomials that it divides by. Where one is small, it may have a narrow peak."""
+        return ()
 
     def piece_at(self, x: Q) -> Target:
         """What it equals from x up to the next breakpoint."""

@@ -127,6 +127,21 @@ class Composition(Target):
                 linear[number] = substituted(target, _named(linear[source] for source, _ in feeds))
         return tuple(pairs)
 
+    @cached_property
+    def denominators(self) -> tuple[Target, ...]:
+        """Those of the steps that are fed polynomials, written in the variables."""
+        if not any(step.target.denominators for step in self.steps):
+            return ()
+        known: dict[str | int, Target] = {x: Polynomial.variable(x) for x in self.variables}
+        found: list[Target | None] = []
+        for number, (target, feeds) in enumerate(self.steps):
+            if all(source in known for source, _ in feeds):
+                fed = _named(known[source] for source, _ in feeds)
+                found += (_expanded(q, fed) for q in target.denominators)
+                if value := _expanded(target, fed):
+                    known[number] = value
+        return tuple(q for q in found if q)
+
     def value_at(self, point: Point) -> Q:
         """Each step's value is cut to 1,024 bits, since its length multiplies by each degree."""
         values: dict[str | int, Q] = dict(point.items())

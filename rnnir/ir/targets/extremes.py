@@ -8,9 +8,11 @@ import heapq
 import math
 from functools import lru_cache
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from rnnir.ir.algebra import from_fmpq
+from flint import fmpq_poly
+
+from rnnir.ir.algebra import from_fmpq, to_fmpq
 from rnnir.ir.errors import InputError
 from rnnir.ir.ranges import sum_range
 from rnnir.ir.rational import ONE, UNIT, ZERO, Interval, Q, show, to_float, to_fraction, total
@@ -24,7 +26,7 @@ _WORK = 400_000
 """The budget while the sign is open, in terms handled. A tenth of it goes to tightening a bound."""
 _WORK_A_PART = 80
 _MOST_SHIFTED_TERMS = 20_000
-_MOST_FACTORED_DEGREE = 128
+_MOST_FACTORED_DEGREE, _MOST_ROOTS = 128, 64
 _BISECTIONS = 100
 _PLACE_DIGITS = 8
 
@@ -63,7 +65,7 @@ def _linear_form(p: Polynomial) -> dict[str, Q] | None:
 
 
 def _along(weights: dict[str, Q], p: Polynomial, box: Sides, enough: Q | None) -> Minimum:
-    """Search over the weighted sum alone. Boxes would have to line the whole of a slanted valley."""
+    """Search over the weighted sum alone. Boxes would have to line a whole slanted valley."""
     first, span = p.variables[0], sum_range(((w, box[x]) for x, w in weights.items()), ZERO)
     of_sum = Polynomial({t: c for t, c in p.terms.items() if all(x == first for x, _ in t)})
     found = _search(of_sum, ((first, span),), enough)
@@ -161,12 +163,22 @@ def one_signed_range(p: Polynomial, box: Sides, subject: str) -> Interval:
     return (Interval(least, most) & _size_of(p, box)) * _sign(p, box)
 
 
+def near_zeros(p: Polynomial, box: Sides) -> list[Point]:
+    """The points that are nearest to p's complex zeros, or else one where |p| is least."""
+    if len(p.variables) != 1 or p.degree > _MOST_ROOTS:
+        return [_nearest_to_zero(p, box).point]
+    roots: list[Any] = fmpq_poly([*map(to_fmpq, p.dense())]).complex_roots()
+    (name,), places = p.variables, {float(root.real) for root, _ in roots}
+    centre, (lo, hi) = {x: side.centre for x, side in box.items()}, box[name].floats
+    return [centre | {name: Q(min(max(x, lo), hi))} for x in sorted(places)]
+
+
 def _sign(p: Polynomial, box: Sides) -> Q:
     """At the centre."""
     return ONE if p.value_at({name: side.centre for name, side in box.items()}) > 0 else -ONE
 
 
-def nearest_to_zero(p: Polynomial, box: Sides) -> Minimum:
+def _nearest_to_zero(p: Polynomial, box: Sides) -> Minimum:
     """The minimum of ±p, with the sign that makes it positive at the centre."""
     return minimum(Polynomial.combine([(_sign(p, box), p)]), box)
 
@@ -174,11 +186,11 @@ def nearest_to_zero(p: Polynomial, box: Sides) -> Minimum:
 def _size_of(p: Polynomial, box: Sides) -> Interval:
     """A proved range of the same ±p."""
     farthest = minimum(Polynomial.combine([(-_sign(p, box), p)]), box)
-    return Interval(nearest_to_zero(p, box).bound, -farthest.bound)
+    return Interval(_nearest_to_zero(p, box).bound, -farthest.bound)
 
 
 def _refusal(p: Polynomial, box: Sides, subject: str) -> str:
-    near = nearest_to_zero(p, box)
+    near = _nearest_to_zero(p, box)
     centre = {name: side.centre for name, side in box.items()}
     point = _crossing(p, centre, near.point) if near.value <= 0 else near.point
     if zero := _simple_zero(p, point, box):

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from flint import fmpq_poly
-
-from rnnir.ir.algebra import to_fmpq
 from rnnir.ir.errors import InputError
 from rnnir.ir.notation import read_form
 from rnnir.ir.rational import ONE, ZERO, Interval, Q, coarsened
 from rnnir.ir.targets.base import Clause, Notation, Point, Sides, Target
-from rnnir.ir.targets.extremes import SLACK, minimum, nearest_to_zero, one_signed_range, place
+from rnnir.ir.targets.extremes import SLACK, minimum, one_signed_range, place
 from rnnir.ir.targets.polynomial import Polynomial, parts_of
 
-_MOST_ROUNDS, _MOST_POLES = 16, 64
+_MOST_ROUNDS = 16
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,15 +65,9 @@ class Quotient(Target):
         verdicts = [is_never_negative(gap.terms, sides) for gap in gaps]
         return False if False in verdicts else None if None in verdicts else True
 
-    def peaks(self, box: Sides) -> list[Point]:
-        """The points nearest to its poles, or else one where the denominator is least."""
-        q, centre = self.denominator, {name: side.centre for name, side in box.items()}
-        if len(q.variables) > 1 or q.degree > _MOST_POLES:
-            return [nearest_to_zero(q, box).point]
-        poles: list[Any] = fmpq_poly([*map(to_fmpq, q.dense())]).complex_roots()
-        (name,), places = q.variables, {float(pole.real) for pole, _ in poles}
-        lo, hi = box[name].floats
-        return [centre | {name: Q(min(max(x, lo), hi))} for x in sorted(places)]
+    @property
+    def denominators(self) -> tuple[Polynomial, ...]:
+        return (self.denominator,)
 
     def split(self) -> tuple[Polynomial, Quotient]:
         """A polynomial and a remainder that add up to this, by long division.
