@@ -91,11 +91,13 @@ class BaseNetwork(ABC):
         with importing("torch", "to_torch()"):
             from rnnir.backends.export.torch import to_module
 
-        def checked(dtype: DTypeLike | None) -> Deployment:
-            self._require_exportable(dtype)
-            return self._deployment(dtype)
+        deploy = self._checked_deployment
+        return to_module(deploy(dtype), deploy, self._why_no_slope(dtype))
 
-        return to_module(checked(dtype), checked, self._why_no_slope(dtype))
+    def _checked_deployment(self, dtype: DTypeLike | None) -> Deployment:
+        """A method, since a torch module keeps it and must be able to pickle it."""
+        self._require_exportable(dtype)
+        return self._deployment(dtype)
 
     @abstractmethod
     def _require_exportable(self, dtype: DTypeLike | None) -> None:
