@@ -86,6 +86,7 @@ def test_a_staircase_is_found_wherever_its_weights_go(tmp_path):
         paper.compose(smooth, fold),
         paper.hold(paper.compose(smooth, fold)),
         paper.map_input(fold, [[0.5]]),
+        paper.hold(paper.hold(rnnir.compile("1e20*x^3", strategy="fold", tol=1e19))),
         fold.optimize("full"),
         compiled("pieces"),
         rnnir.load(tmp_path / "p.npz"),
@@ -98,8 +99,13 @@ def test_a_staircase_is_found_wherever_its_weights_go(tmp_path):
 
 
 def test_large_coefficients_are_no_staircase():
-    module = rnnir.compile("1e20*(x^3 - x/2)", strategy="paper").to_torch()
-    np.testing.assert_allclose(slopes(module, np.array([0.3])), [-2.3e19], rtol=1e-6)
+    net = rnnir.compile("1e20*(x^3 - x/2)", strategy="paper")
+    imported = rnnir.from_weights(**net.to_dense().to_dict())
+    held = paper.hold(rnnir.compile("1e20*(x^3 - x/2) - 1"))
+    for whole, steps in ((net, None), (imported, net.default_steps()), (held, None)):
+        assert whole.to_dense().A_h.min() < -(2**48)
+        found = slopes(whole.to_torch(), np.array([0.3]), steps=steps)
+        np.testing.assert_allclose(found, [-2.3e19], rtol=1e-6)
 
 
 def test_a_staircase_still_trains():
