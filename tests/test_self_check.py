@@ -11,6 +11,8 @@ from support import random_chebyshev
 
 import rnnir
 from rnnir import InputError, Piecewise, ir, narrow, paper
+from rnnir.analysis.lowered import Lowered
+from rnnir.analysis.sampling import long_run
 from rnnir.cli import main
 
 SAMPLES = Path(__file__).parent / "formats"
@@ -115,6 +117,40 @@ def test_an_exact_run_stands_in_for_a_missing_target():
     assert without_targets(T3)(0.5) == pytest.approx(-1, abs=1e-14)
     with pytest.raises(InputError, match=LOST):
         without_targets(rnnir.load(SAMPLES / "v2-narrow-piece.rnnir"))(0.7)
+
+
+def test_that_run_agrees_with_the_exact_backend():
+    inner = paper.parallel(rnnir.compile(STEP), rnnir.compile("x^3/2", strategy="serial"))
+    net, x = paper.hold(inner, clock="printed"), np.array([[0.3, -0.7], [-0.1, 0.9]])
+    for steps in (0, 1, 130):
+        wanted = net(x, steps, backend="exact")
+        assert abs(long_run.final(net.graph, x, steps) - wanted).max() < 1e-250
+
+
+def test_a_run_too_long_to_check_is_refused_at_once(tmp_path):
+    net = without_targets(rnnir.compile("x^300", strategy="serial"))
+    for call in (lambda: net(1), lambda: net(1, tol=0.1), lambda: net.export(tmp_path / "p.npz")):
+        with pytest.raises(InputError, match=f"give steps={net.default_steps()}"):
+            call()
+    assert net(1, net.default_steps()) == pytest.approx(1)
+
+
+def test_only_a_close_case_pays_for_the_whole_sample(monkeypatch):
+    net = rnnir.compile(random_chebyshev(64), dtype="float32")
+    assert 1e-3 / 64 < 10 ** -net.lowered().digits < 1e-3 / 2
+    monkeypatch.delattr(Lowered, "sample")
+    assert rnnir.Network(net.graph)(0.3) == pytest.approx(random_chebyshev(64)(0.3), abs=1e-4)
+
+
+def test_smallest_passes_over_a_refused_network():
+    series = Chebyshev(random_chebyshev(40, seed=1).coef, (32, 34))
+    serial = rnnir.compile(series, strategy="serial", dtype="float32")
+    with pytest.raises(InputError, match=LOST):
+        serial(33.3)
+    net = rnnir.compile(series, strategy="smallest", dtype="float32")
+    assert serial.hidden_size < net.hidden_size
+    assert serial.lowered().digits > 0.75 * net.lowered().digits
+    assert net(33.3) == pytest.approx(series(33.3), abs=1e-3)
 
 
 def mistaken(ends, piece):

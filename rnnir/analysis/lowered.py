@@ -1,13 +1,13 @@
 """A network in one floating-point type: whether it fits, how long to run, and what it loses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from propcache.api import cached_property
 
 from rnnir.analysis.describing import rounded_up
-from rnnir.analysis.sampling.floor import Survey, glance, input_rounding, search
+from rnnir.analysis.sampling.floor import Survey, glance, input_rounding, search, why_unchecked
 from rnnir.analysis.sampling.hard_points import Jumps
 from rnnir.analysis.self_check import SelfCheck
 from rnnir.backends.arrays import SparseWeights, to_csr
@@ -24,6 +24,8 @@ _FEWEST_FLOATS = 32
 """A domain must span this many floats, or rounding the input alone would leave it."""
 MARGIN = 4
 """A tolerance must be this many times the sampled floor."""
+_SECOND_LOOK = 64
+"""The points in each part of the self-check's second sample."""
 
 
 def contract_of(graph: Graph) -> Contract:
@@ -131,6 +133,7 @@ class Lowered:
 
     def steps_for(self, tolerance: Q, x: Floats) -> int:
         """When the proved bound and the rounding together first meet the tolerance, at these x."""
+        self._require_checkable()
         room = self._room(left_by_fit(self.graph, tolerance), asked=tolerance)
         jumps = self._jumps.heights(x)
         if jumps.any() and (room := room - Q(jumps.max())) < contract_of(self.graph).residual:
@@ -160,13 +163,27 @@ class Lowered:
     @cached_property
     def self_check(self) -> SelfCheck:
         """Whether the answers at the useful steps can be trusted."""
-        few = glance(self.graph, self.weights, self.simulator, self.useful_steps)
-        return SelfCheck(self.graph, self.number, few, lambda: self.sample, self.tolerance)
+        self._require_checkable()
+        return SelfCheck(self.graph, self.number, self._ever_closer(), self.tolerance)
+
+    def _ever_closer(self) -> Iterator[Survey]:
+        """Samples, each costlier than the last. A tolerance has paid for the last already."""
+        running, step = (self.graph, self.weights, self.simulator), self.useful_steps
+        yield glance(*running, step)
+        if not self.tolerance:
+            yield search(*running, [step], most=_SECOND_LOOK)
+        yield self.sample
 
     @property
     def refusal(self) -> str | None:
-        """Why `net(x)` and the float exports are refused, if rounding is the cause."""
-        return None if self.answering_step is None else self.self_check.refusal
+        """Why `net(x)` and the float exports are refused, or None."""
+        if self.answering_step is None:
+            return None
+        return why_unchecked(self.graph, self.settled_steps) or self.self_check.refusal
+
+    def _require_checkable(self) -> None:
+        if reason := why_unchecked(self.graph, self.settled_steps):
+            raise InputError(reason)
 
     @cached_property
     def _jumps(self) -> Jumps:

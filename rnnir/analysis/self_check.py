@@ -1,11 +1,12 @@
 """Whether a network that chooses its own step answers rightly in a number type.
 
 The network is run at a few points in every piece, against exact values. If it comes anywhere near
-the allowed error there, the whole sample behind its rounding floor decides. A loss that stays
-within a sliver of the domain, in a narrow piece or next to a jump, refuses only the points it hits.
+the allowed error there, it is run at more, and in a close case the whole sample behind its rounding
+floor decides. A loss that stays within a sliver of the domain, in a narrow piece or next to a jump,
+refuses only the points it hits.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,8 @@ from rnnir.support.array_types import Floats, Rationals
 FEWEST_DIGITS = 3
 _NEAR = 1 / 64
 """An error of this share of the allowed one suggests that other points may exceed it."""
+_CLOSE = 1 / 2
+"""The same for the second sample, which seeks out the worst points."""
 _SLIVER = 1e-3
 """As a share of the domain."""
 _BLOCK_ROWS = 1 << 15
@@ -38,22 +41,19 @@ class SelfCheck:
     """
 
     def __init__(
-        self,
-        graph: Graph,
-        number: NumberType,
-        glance: Survey,
-        search: Callable[[], Survey],
-        tolerance: Q | None,
+        self, graph: Graph, number: NumberType, samples: Iterator[Survey], tolerance: Q | None
     ) -> None:
         self._graph, self._number = graph, number
         self._lo, self._hi = (ends[:, 0] for ends in measure.cells(graph))
         self._shares = _shares(self._lo, self._hi)
-        stalled = stall(graph, number, glance.errors.max(axis=0), glance.heights.max(axis=0))
+        sample = next(samples)
+        stalled = stall(graph, number, sample.errors.max(axis=0), sample.heights.max(axis=0))
         self.refusal = None if stated_tolerance(graph) else stalled
-        sample = glance
         near = 1 if tolerance else _NEAR
-        if not self.refusal and np.any(glance.errors > near * _allowed(graph, glance, tolerance)):
-            sample = Survey.joined(glance, search())
+        for share in [1] if tolerance else [_NEAR, _CLOSE]:
+            if self.refusal or np.all(sample.errors <= share * _allowed(graph, sample, tolerance)):
+                break
+            sample = Survey.joined(sample, next(samples))
         self._allowed = _allowed(graph, sample, tolerance)
         self._heights = sample.heights.max(axis=0)
         self._jumps = Jumps(graph, number, above=0 if tolerance else _NEAR * self._allowed.min())

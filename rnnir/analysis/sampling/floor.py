@@ -1,25 +1,23 @@
 """Sample what rounding costs a network: at many points, and from its answering step on."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-import gmpy2
 import numpy as np
 
-from rnnir.analysis.sampling import measure
+from rnnir.analysis.sampling import long_run, measure
 from rnnir.analysis.sampling.hard_points import HardPoints, Jumps
 from rnnir.analysis.sampling.steep_points import inner_piece_points
 from rnnir.backends.arrays import SparseWeights
 from rnnir.backends.run.costs import Costs
 from rnnir.backends.run.simulator import Simulator
 from rnnir.frontend.objects.values import as_array
-from rnnir.ir import Graph, Q, evaluator
+from rnnir.ir import Graph
 from rnnir.ir.number_types import FLOAT64, NumberType, number_type
 from rnnir.ir.rational import UNIT, to_float
-from rnnir.support.array_types import Floats, Rationals
+from rnnir.support.array_types import Floats
 
 _FEWEST_POINTS, _MOST_POINTS = 16, 1024
 _MOST_OUTPUTS = 2**23
@@ -27,7 +25,8 @@ _MOST_DEGREE_SQUARED = 2**29
 """The cost of one exact value grows with the square of the degree, but a composition's less."""
 _MOST_EXACT_PRODUCTS = 2**20
 """Where a target is not written out, each point costs an exact run."""
-_RUN_BITS = 1024
+_LONGEST_RUN = 2**21
+"""In products, for one point."""
 _CSR_SECONDS = 3
 """Sampling that would take the CSR backend longer, by its estimate, runs in native code."""
 
@@ -51,6 +50,17 @@ class Survey(NamedTuple):
         return -math.log10(np.clip(lost, float(number.epsilon) / 2, 1))
 
 
+def why_unchecked(graph: Graph, step: int) -> str | None:
+    """What to tell the user, if true values at this step would take more than a few seconds."""
+    if measure.targets_of(graph) or long_run.products(graph, step) <= _LONGEST_RUN:
+        return None
+    return (
+        f"this network does not record its function, and {step:,} steps are too many to check it "
+        f"against a run in more digits. Build it again from its source, or give steps={step} for "
+        "an unchecked answer"
+    )
+
+
 def glance(graph: Graph, weights: SparseWeights, simulator: Simulator, step: int) -> Survey:
     """At one step: a few points across the domain, and at least one in every piece."""
     targets, hard = measure.targets_of(graph), HardPoints(graph)
@@ -64,10 +74,14 @@ def glance(graph: Graph, weights: SparseWeights, simulator: Simulator, step: int
 
 
 def search(
-    graph: Graph, weights: SparseWeights, simulator: Simulator, times: Sequence[int]
+    graph: Graph,
+    weights: SparseWeights,
+    simulator: Simulator,
+    times: Sequence[int],
+    most: int = _MOST_POINTS,
 ) -> Survey:
     """An even sample at all these steps. Then, at the first, the hard points and the worst."""
-    count, hard = _affordable(graph, times), HardPoints(graph)
+    count, hard = min(_affordable(graph, times), most), HardPoints(graph)
     measured = partial(survey, graph, weights, simulator)
     even = measured(measure.sample_points(graph, count, FLOAT64), times)
     points = hard.near_ends(count)
@@ -93,21 +107,10 @@ def survey(
     if targets := measure.targets_of(graph):
         wanted = measure.exact_values(graph, targets, x)
     else:
-        wanted = _long_run(graph, x, times[0])
+        wanted = long_run.final(graph, x, times[0])
     errors = measure.errors(np.stack([y.min(axis=1), y.max(axis=1)]), wanted).max(axis=0)
     errors = np.maximum(errors - Jumps(graph, number).heights(x)[:, None], 0)
     return Survey(x, errors, measure.errors(np.zeros(wanted.shape), wanted))
-
-
-def _long_run(graph: Graph, x: Floats, steps: int) -> Rationals:
-    """An exact run, but that what depends on x keeps 1,024 bits, or it would grow at every step."""
-    outputs = []
-    with gmpy2.context(precision=_RUN_BITS):
-        for row in x.tolist():
-            pulse = evaluator.pulse(cast(list[Q], [*map(gmpy2.mpfr, row)]), steps)
-            (last,) = deque(evaluator.states(graph, pulse), 1)
-            outputs.append([*map(Q, evaluator.outputs(graph, last))])
-    return np.array(outputs, object)
 
 
 def input_rounding(graph: Graph, number: NumberType) -> float:
@@ -136,8 +139,7 @@ def _affordable(graph: Graph, times: Sequence[int]) -> int:
         degree = max(p.degree if p.is_expanded else min(p.degree, 1024) for p in targets)
         exactly = _MOST_DEGREE_SQUARED // (degree + 1) ** 2
     else:
-        products = sum(len(neuron.update.terms) + 2 for neuron in graph.neurons)
-        exactly = _MOST_EXACT_PRODUCTS // (products * (times[0] + 1) + 1)
+        exactly = _MOST_EXACT_PRODUCTS // long_run.products(graph, times[0])
     by_size = max(2**20 // (len(graph.neurons) + 1), 64)
     by_length = _MOST_OUTPUTS // ((times[-1] + 1) * len(graph.outputs))
     return max(min(exactly, by_size, by_length, _MOST_POINTS), _FEWEST_POINTS)
