@@ -66,6 +66,10 @@ def test_the_range_of_a_composition_is_proved_or_refuted():
         paper.compose(ABS, paper.map_output(paper.compose(ABS, T3), [[1.01]]))
 
 
+def test_an_output_that_is_clipped_to_zero_is_answered():
+    assert not paper.clip(paper.map_output(T3, [[1]], [-9]), 0, 1)(X).any()
+
+
 def test_a_jump_in_the_last_place_is_no_cliff():
     in_x = (np.poly1d(c)(np.poly1d([1, -lo])) for c, lo in zip(SPLINE.c.T, KNOTS, strict=False))
     spline = rnnir.compile(Piecewise(KNOTS, [*in_x]))

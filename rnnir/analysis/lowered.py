@@ -96,6 +96,8 @@ class Lowered:
         steps, contract, box = 0, contract_of(self.graph), self.graph.domain
         for promise in contract.promises:
             size = (promise.range_on(box) or promise.span).magnitude
+            if not size:  # the output is 0 at every step, whatever its residual
+                continue
             alone = replace(contract, promises=(promise,))
             last_place = self.number.epsilon * size
             goal = max(last_place, alone.residual + last_place / 2)
