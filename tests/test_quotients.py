@@ -6,11 +6,15 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
+from flint import fmpq_mpoly_ctx
 from support import assert_bound_holds, grid, recur
 
 import rnnir
 from rnnir import InputError, paper
 from rnnir.certifier.taylor import expanded
+from rnnir.ir import Interval, Polynomial
+from rnnir.ir.rational import UNIT
+from rnnir.ir.targets.extremes import one_signed_range
 
 XY = {"x": (-1, 1), "y": (1, 2)}
 TABLE = [  # the text, the domain, the function, the neurons, and the error over the largest output
@@ -244,17 +248,15 @@ def test_the_sampled_floor_finds_a_narrow_peak_in_a_composition():
         assert np.abs(net(x) - wanted).max() <= 2 * net.rounding_floor() < 1e-6 * wanted.max()
 
 
-@pytest.mark.parametrize(
-    ("text", "reach"),
-    [
-        ("1/(1 + (x - 2*y + z)**2)", 5),
-        ("1/(-1 - 1000000*(y - x)**2) + 0*z", 1),
-        ("1/((x + 2)*(y + 2)*(z + 2))**3", 1),
-    ],
-)
-def test_a_sign_is_proved_by_a_linear_form_or_by_factors(text, reach):
-    net = rnnir.compile(text, dict.fromkeys("xyz", (-reach, reach)))
+@pytest.mark.parametrize("text", ["1/(1 + (x - 2*y + z)**2)", "1/(-1 - 10000*(y - x)**2)"])
+def test_a_sign_is_proved_along_a_linear_form(text):
+    net = rnnir.compile(text, dict.fromkeys("xyz", (-5, 5)))
     holds_exactly(net, eval(f"lambda x, y, z: {text}"), net.default_steps() + 1)
+
+
+def test_a_sign_is_proved_by_factors():
+    p = Polynomial.from_flint(-((fmpq_mpoly_ctx.get(("x", 1)).gen(0) + 2) ** 200), "x")
+    assert one_signed_range(p, {"x": UNIT}, "p") == Interval.of((-(3**200), -1))
 
 
 def test_pieces_beside_a_quotient_are_refused():
