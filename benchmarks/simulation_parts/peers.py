@@ -77,7 +77,7 @@ def numba_kernel(w: SparseWeights) -> Iterator[Runner]:
         old[:] = np.maximum(w.A_x @ x.T + w.b_h[:, None], 0)
         return (w.A_o @ _numba_steps(*parts, old, new, steps)).T + w.b_o
 
-    yield in_blocks(run, 64)
+    return (in_blocks(run, size) for size in (64, 128, 256))
 
 
 def torch_rnn(w: SparseWeights) -> Iterator[Runner]:

@@ -14,7 +14,7 @@ import rnnir
 from rnnir import narrow
 from rnnir.backends.run.simulator import Simulator
 
-from publishing import Check, side_by_side
+from publishing import Check, side_by_side, timed
 from simulation_parts.common import (
     CASES,
     Case,
@@ -51,15 +51,16 @@ def long_runs() -> Iterator[Check]:
 def automatic_choice() -> Iterator[Check]:
     """Every run starts from a new simulator, so it pays for whatever it builds."""
 
-    def from_cold(case: Case, x: np.ndarray, backend: str) -> None:
-        weights = network(case).lowered(None).weights
-        Simulator(weights, may_flush=True).final(x, default_steps(case), backend)
+    def from_cold(case: Case, x: np.ndarray, backend: str) -> float:
+        weights, steps = network(case).lowered(None).weights, default_steps(case)
+        return timed(lambda: Simulator(weights, may_flush=True).final(x, steps, backend))[1]
 
     ratios = []
     for case in CASES:
         names = ["auto", "native", "csr", "dense"]
         for x in (pulses(4**power) for power in range(8)):
-            times = {n: side_by_side([partial(from_cold, case, x, n)], 0.1)[0] for n in names}
+            timings = [partial(from_cold, case, x, name) for name in names]
+            times = dict(zip(names, by_turns(timings, budget=0.3), strict=True))
             ratios.append(times.pop("auto") / min(times.values()))
             # Once it has fallen far behind native code, a backend only falls further.
             names = ["auto", *(name for name in times if times[name] < 2 * times["native"])]
