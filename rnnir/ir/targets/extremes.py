@@ -46,7 +46,8 @@ def minimum(p: Polynomial, box: Sides, enough: Q | None = None) -> Minimum:
         found = _along(weights, p, used, enough)
     else:
         found = _search(p, tuple(used.items()), enough)
-    return found._replace(point={name: side.centre for name, side in box.items()} | found.point)
+    centre = {name: side.centre for name, side in box.items()}
+    return found._replace(point={**centre, **found.point})
 
 
 def _linear_form(p: Polynomial) -> dict[str, Q] | None:
