@@ -66,6 +66,13 @@ def test_past_the_budget_they_say_so(capsys, tmp_path, monkeypatch):
         assert entry["certified"] is None and cause in entry["note"]
 
 
+def test_a_bound_that_is_too_loose_is_still_named():
+    floats = rnnir.compile("x^2").lowered()
+    result = proving.quick_certificate(floats, 1)
+    assert not result and result.bound >= 1 / 16
+    assert f"reach only {rounded(result.bound)}, too loose" in proving.in_brief(result)
+
+
 def test_a_sliver_and_a_callables_fit_are_named(tmp_path):
     assert re.search(r"except in \[.*\], next to a jump", header(rnnir.compile(STEP), tmp_path))
     (fold,) = (entry for entry in rnnir.compare(STEP).strategies if entry.certified)

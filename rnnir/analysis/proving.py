@@ -1,5 +1,6 @@
 """Hand a graph to the certifier's identities, with its strategy's hint."""
 
+import math
 import sys
 import time
 from collections.abc import Sequence
@@ -100,7 +101,11 @@ def in_brief(result: Certificate | None) -> str:
 
 
 def _obstacle(result: Certificate | None) -> str | None:
-    return "the network lacks a target, a domain or a step" if result is None else result.obstacle
+    if result is None:
+        return "the network lacks a target, a domain or a step"
+    if result.bound < math.inf:
+        return f"the identities reach only {rounded(result.bound)}, too loose to be of use"
+    return result.obstacle
 
 
 def by_identities(floats: Lowered, question: Question, work: Work) -> Finding:
