@@ -211,6 +211,24 @@ def test_a_series_that_cancelling_has_used_up_is_not_read_as_zero(text, value, t
     assert not certify(rnnir.compile("1"), 1e-9, target=text, dtype="exact")
 
 
+@pytest.mark.parametrize("root", ["sqrt({})", "({})^0.5", "acos(1 - {})"])
+def test_a_stretch_with_no_real_value_is_not_claimed(root):
+    def reason(inner):
+        target = f"max(1, {root.format(inner)}/9)"
+        return certify(rnnir.compile("1"), 1e-9, target=target, dtype="exact").reason
+
+    assert "[-1, 1] where each part of the target is real," in reason("(x - 0.3)(x - 0.30001)")
+    assert "for every x in [-1, 1], at step" in reason("(2 + x)/4")
+
+
+def test_nothing_is_refuted_where_the_function_has_no_real_value():
+    spike = rnnir.Piecewise([1, 1.00002, 1.00003, 1.0001], ["1", "2", "1"])
+    target = "max(1, sqrt((x - 1.00001)(x - 1.00004)))"
+    net = rnnir.compile(spike, dtype="float32")
+    result = certify(net, 0.1, target=target, exhaustive=True, backend="csr")
+    assert result.verdict == "undecided" and "no finite value" in result.obstacle
+
+
 def test_a_target_that_is_shown_rounded_says_so():
     assert certify(rnnir.compile("0.1 + x/3")).against == "0.1 + 1/3*x"
     assert certify(rnnir.compile([0, 0.1]), dtype="exact").against == "0.1*x (shown rounded)"

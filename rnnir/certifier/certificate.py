@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from rnnir.certifier.identities.spans import Span
 from rnnir.certifier.question import Finding, Method, Question, Refutation
-from rnnir.ir import Q
+from rnnir.ir import Interval, Q
 from rnnir.ir.errors import listed
 from rnnir.ir.number_types import FLOAT32
 from rnnir.ir.rational import float_above, show, to_float
@@ -100,6 +100,8 @@ def _reason(question: Question, found: Finding) -> str:
         known = "No bound is proved"
     else:
         where = _domain(question) + (f" except {slivers(found.left_out)}" if found.left_out else "")
+        if any(f.may_pass_over(Interval(*question.box[0])) for f in question.functions.values()):
+            where += " where each part of the target is real"
         holds = f"the error is at most {_bound(found)} for every {where}, {_run(question, found)}"
         if found.ending is None:
             return holds

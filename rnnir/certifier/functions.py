@@ -122,7 +122,7 @@ class _Cover(ABC):
     def _require_value(self, x: Q) -> None:
         """A *hole* is a point where f has only a limit, as 0 is for sin(x)/x."""
         if self.f.range_on({_X: Interval.point(x)}) is None:
-            if not self.f.taylor_through(x, Interval.point(x), 2)[0].is_finite():
+            if not self.f.has_value_or_limit(x):
                 raise NoProof(f"the function has no finite value at x = {to_float(x)!r}")
             self._holes.add(x)
 

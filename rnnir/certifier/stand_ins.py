@@ -9,6 +9,7 @@ from rnnir.certifier.identities.work import NoProof, Work
 from rnnir.certifier.question import Finding, Question, Refutation
 from rnnir.ir import Q, Target
 from rnnir.ir.rational import float_above, to_float
+from rnnir.ir.targets.function import Function
 
 _CLOSE, _CLOSEST = 1 + 2**-7, 1 + 2**-30
 """A gap is bounded to within the first factor, or down to the second to decide a tolerance."""
@@ -81,8 +82,16 @@ def in_pieces(question: Question, method: Callable[[Question], Finding], work: W
     bound = float_above(Q(found.bound) + slack) if found.bound < math.inf else math.inf
     if isinstance(ending, Refutation) and ending.error < math.inf:
         ending = replace(ending, error=-float_above(slack - Q(ending.error)))
-        if tol and ending.error <= tol:
+        if _has_no_value(question.functions.get(ending.output), ending.x):
+            ending = f"the function has no finite value at x = {ending.x!r}"
+        elif tol and ending.error <= tol:
             ending = f"at x = {ending.x!r} the error is too close to it to tell"
     elif ending is None and tol and bound > tol:
         ending = "the error is too close to it to tell"
     return found._replace(ending=ending, bound=bound)
+
+
+def _has_no_value(f: Function | None, x: float | tuple[float, ...]) -> bool:
+    """A piece also covers the points that the function's enclosure passed over."""
+    assert not isinstance(x, tuple)
+    return f is not None and not f.has_value_or_limit(Q(x))

@@ -67,6 +67,9 @@ def _either(arity: int | None, rule: Rule) -> Operation:
     return Operation(arity, rule, rule)
 
 
+PARTIAL = ("sqrt", "pow", "asin", "acos", "acosh")
+"""On a ball, these pass over the points where they have no real value. Others give NaN."""
+
 OPERATIONS = {
     "sum": _either(None, lambda first, *others: sum(others, first)),
     "product": _either(None, lambda first, *others: math.prod(others, start=first)),

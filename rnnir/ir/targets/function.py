@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import singledispatch
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from flint import arb, arb_series
 
 from rnnir.ir.algebra import from_fmpq, precision, to_ball, to_fmpq
-from rnnir.ir.elementary import OPERATIONS
+from rnnir.ir.elementary import OPERATIONS, PARTIAL
 from rnnir.ir.errors import InputError
 from rnnir.ir.notation import read_form, read_rational
 from rnnir.ir.rational import ZERO, Interval, Q
@@ -71,6 +72,19 @@ class Function(Target):
         """Points of the box where it has no real value, as sqrt below 0, may be passed over."""
         with precision(BITS):
             return _interval(self._on_balls({name: to_ball(side) for name, side in box.items()}))
+
+    def has_value_or_limit(self, x: Q) -> bool:
+        point = Interval.point(x)
+        is_finite = self.range_on(dict.fromkeys(self.variables, point)) is not None
+        return is_finite or self.taylor_through(x, point, 2)[0].is_finite()
+
+    def may_pass_over(self, side: Interval) -> bool:
+        """False if a finite enclosure of any part of the side shows that f is real on that part."""
+        is_partial = any(
+            isinstance(step, Call) and step.name in PARTIAL and not _is_whole_power(before, step)
+            for before, step in pairwise(self.program)
+        )
+        return is_partial and not self.taylor(side, 1)[0].is_finite()
 
     def taylor(self, side: Interval, terms: int, bits: int = BITS) -> list[arb]:
         """In one variable: balls that hold f⁽ᵏ⁾(x)/k! for every x of the side, for k < terms.
@@ -186,6 +200,10 @@ def function_of(target: Target) -> Function | None:
 @function_of.register
 def _(target: Function) -> Function:
     return target
+
+
+def _is_whole_power(exponent: Q | str | Call, step: Call) -> bool:
+    return step.name == "pow" and not isinstance(exponent, str | Call) and exponent.denominator == 1
 
 
 def _on_series(name: str, operands: Sequence[arb_series]) -> arb_series:
