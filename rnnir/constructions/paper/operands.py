@@ -42,7 +42,8 @@ def resettable_state(g: Graph, fed: Sequence[Interval]) -> Q:
     if (state := contract_for_gates(g).state_on(fed)) is None:
         raise InputError(
             "a staged network can only come first in a composition: its counters grow without "
-            'bound, so no reset clears them. Compile it with strategy="fold" or "subdivision"'
+            'bound, so no reset clears them. Compile it with strategy="fold" or "subdivision", '
+            "or fit a quotient with approximate and one of those"
         )
     return state
 
