@@ -92,6 +92,17 @@ def test_an_output_that_should_be_zero_goes_by_its_range():
     assert abs(net(0.3)) < 1e-14
 
 
+def test_a_coarse_part_may_not_swamp_a_small_output():
+    def difference(tol):
+        fold = rnnir.compile("4x^3 - 3x", strategy="fold", tol=tol)
+        both = paper.parallel(fold, rnnir.compile("4x^3 - 3x + x/10^6"))
+        return paper.map_output(paper.map_input(both, [[1], [1]], [(-1, 1)]), [[-1, 1]])
+
+    assert difference(1e-9)(0.5) == pytest.approx(5e-7, rel=1e-3)
+    with pytest.raises(InputError, match="good digits"):
+        difference(0.1)(0.5)
+
+
 @pytest.mark.parametrize(
     ("name", "x", "wanted", "cause"),
     [
@@ -253,7 +264,7 @@ def test_a_narrow_network_keeps_its_tolerance_in_float32():
 
 @pytest.mark.parametrize(
     ("centre", "width", "lasts"),
-    [("-1/2", "1/4", True), ("1/5", "1/64", True), ("1/5", "1/64", False)],
+    [("-1/2", "1/4", True), ("1/5", "1/64", True), ("1/5", "1/64", False), ("1/7", "1e-9", True)],
 )
 def test_the_audit_finds_a_hat_between_its_fixed_points(centre, width, lasts):
     square, centre, width = rnnir.compile("x^2").graph, ir.Q(centre), ir.Q(width)

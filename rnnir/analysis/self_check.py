@@ -7,6 +7,7 @@ refuses only the points it hits.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +64,8 @@ class SelfCheck:
         self._loss = self._described(sample) if lost.any() else None
         if not self.refusal and self._shares[lost].sum() > _SLIVER:
             self.refusal = stalled or f"{self._loss}. {self._advice()}. {_TO_STUDY}"
+        if not self.refusal and not stated_tolerance(graph):
+            self.refusal = _coarse_parts(graph, self._allowed)
 
     def require_passed(self) -> None:
         if self.refusal:
@@ -164,6 +167,19 @@ def _allowed(graph: Graph, sample: Survey, tolerance: Q | None) -> Floats:
     heights = sample.heights.max(axis=0)
     allowed: Floats = np.where(heights > 0, heights, ranges) / 10**FEWEST_DIGITS
     return allowed
+
+
+def _coarse_parts(graph: Graph, allowed: Floats) -> str | None:
+    """A residual shows at too few points for a sample to meet it, so its bound decides."""
+    assert graph.contract
+    for promise, most in zip(graph.contract.promises, allowed, strict=True):
+        residual = to_float(replace(graph.contract, promises=(promise,)).residual)
+        if residual > most > 0:
+            return (
+                f"this network's residual of {residual:.2g} leaves it fewer than {FEWEST_DIGITS} "
+                f"good digits: build its parts with a smaller tol, or none. {_TO_STUDY}"
+            )
+    return None
 
 
 def _shares(lo: Floats, hi: Floats) -> Floats:
