@@ -13,7 +13,7 @@ import rnnir
 from rnnir import ir, paper
 from rnnir.frontend.text.expressions import parse
 from rnnir.frontend.text.functions import ARITIES, as_function
-from rnnir.ir import Interval, Q
+from rnnir.ir import Interval, Polynomial, Q
 from rnnir.ir.targets.base import kinds
 
 FORMATS = Path(__file__).parent / "formats"
@@ -199,3 +199,13 @@ def test_a_long_chain_of_several_variables_keeps_a_short_target():
 
 def test_the_kinds_are_found_without_a_list():
     assert kinds().keys() >= {"target", "piece", "function", "composition"}
+
+
+def test_monomials_are_put_into_a_monomial():
+    outer = Polynomial({(("a", 2), ("b", 3), ("c", 1)): Q(-1, 3)})
+    values = {
+        "a": Polynomial({(("x", 1), ("y", 2)): Q(3)}),
+        "b": Polynomial({(("y", 1),): Q(-1, 2)}),
+        "c": Polynomial.constant(Q(5)),
+    }
+    assert outer.substitute(values) == Polynomial({(("x", 2), ("y", 7)): Q(15, 8)})

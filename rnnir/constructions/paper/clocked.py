@@ -146,7 +146,7 @@ def _composed_promises(f: Graph, g: Graph, spans: Sequence[Interval]) -> list[Pr
     inner_error = ErrorLaw.worst(laws)
     slope = max(promise.lipschitz for promise in inner)
     values = {name: p.target for name, p in zip(g.input_names, inner, strict=True) if p.target}
-    promises = []
+    promises, limits = [], bounded_inputs(g)
     for outer, span in zip(contract_for_gates(g).promises, spans, strict=True):
         error = None
         if outer.error is not None and len(laws) == len(inner):
@@ -154,7 +154,7 @@ def _composed_promises(f: Graph, g: Graph, spans: Sequence[Interval]) -> list[Pr
             error = ErrorLaw.combine(parts).behind(Ticks(only=True))
         target = None
         if outer.target and values.keys() >= set(outer.target.variables):
-            target = substituted(outer.target, values, bounded_inputs(g))
+            target = substituted(outer.target, values, limits)
         promises.append(Promise(span, error, outer.lipschitz * slope, target))
     return promises
 

@@ -149,15 +149,14 @@ def _told_apart(inputs: Sequence[Input]) -> list[Input]:
 def _fed(promise: Promise, feeds: Mapping[str, Affine]) -> Promise:
     """The promise in terms of new inputs, of which the old ones are linear forms."""
     read = promise.target.variables if promise.target else ()
-    values = {
-        name: Polynomial({((ref.name, 1),): a for ref, a in feeds[name].terms.items()})
-        + Polynomial.constant(feeds[name].bias)
-        for name in read
-    }
-    target = promise.target and substituted(promise.target, values)
+    target = promise.target and substituted(promise.target, {x: _linear(feeds[x]) for x in read})
     carried = promise.carried.substitute(feeds)
     span = promise.span + Interval.point(carried.bias)
     return replace(promise, span=span, target=target, carried=carried - carried.bias)
+
+
+def _linear(form: Affine) -> Polynomial:
+    return Polynomial({((ref.name, 1),): a for ref, a in form.terms.items()} | {(): form.bias})
 
 
 def _mixed(weighted: Sequence[tuple[Q, Promise]], bias: Q) -> Promise:

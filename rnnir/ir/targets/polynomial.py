@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import singledispatch
@@ -146,6 +147,14 @@ class Polynomial(Target):
                 (c, values[x[0][0]] if x else one) for x, c in self._terms.items()
             )
         old = self.variables
+        if len(self._terms) == 1 and all(len(values[name]._terms) == 1 for name in old):
+            ((monomial, c),) = self._terms.items()  # a product of monomials needs no flint either
+            exponents: Counter[str] = Counter()
+            for name, n in monomial:
+                ((factors, scale),) = values[name]._terms.items()
+                c *= scale**n
+                exponents.update({x: k * n for x, k in factors})
+            return Polynomial({tuple(sorted(exponents.items())): c})
         new = sorted({name for variable in old for name in values[variable].variables}) or ["x"]
         composed = self.to_flint(old).compose(*(values[name].to_flint(new) for name in old))
         return Polynomial.from_flint(composed, new)
