@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -194,6 +195,13 @@ def test_the_comparison_plot_shows_each_strategy_at_its_size_steps_and_weight(so
             (line,) = (line for line in axes.lines if line.get_label().strip("_") == entry.strategy)
             assert len(points := line.get_xydata()) > 4 and points[-1, 1] == pytest.approx(y)
             assert all(axes.viewLim.contains(*point) for point in points)
+
+
+@pytest.mark.parametrize("tol", ["1e-5", "1e400"])
+def test_the_tolerance_asked_for_crowds_no_label(tol, tmp_path):
+    axes = plot_comparison(rnnir.compare("x^2", tol=tol), tmp_path / "c.svg").axes[-1]
+    boxes = [label.get_window_extent() for label in axes.get_xticklabels()]
+    assert len(boxes) > 3 and all(left.x1 < right.x0 for left, right in pairwise(boxes))
 
 
 def test_the_sweep_plot_draws_the_sizes_against_both_bounds():

@@ -58,9 +58,12 @@ def strategies(axes: Axes, comparison: Comparison) -> None:
     figure.delaxes(axes)
     sizes, steps, weights = panels = figure.subplots(3, sharex=True)
     tolerances = {price.tolerance for curve in curves.values() for price in curve.prices}
-    places: dict[Q | None, float] = {t: -math.log10(t) for t in tolerances if t}
-    marks = {round(place) for place in places.values() if abs(place - round(place)) < 1e-9}
-    places[None] = max(places.values(), default=0) + max(len(marks) // 2, 1)
+    places: dict[Q | None, float] = {  # a tolerance need not fit in a float
+        t: math.log10(int(t.denominator)) - math.log10(int(t.numerator)) for t in tolerances if t
+    }
+    first, last = (round(end(places.values(), default=0)) for end in (min, max))
+    marks = range(first, last + 1, max(math.ceil((last - first) / 6), 1))
+    places[None] = last + 1.5 * marks.step
     for name, (marker, colour, size) in zip(STRATEGIES, cycle(_MARKERS)):
         if not (curve := curves.get(name)):
             continue
