@@ -223,7 +223,8 @@ class Network(BaseNetwork):
     def rounding_floor(self, dtype: DTypeLike | None = None) -> float:
         """The largest absolute error that running on does not remove. Sampled, not proved.
 
-        It counts the rounding of a float64 x. Without a tolerance, it is the error of `net(x)`.
+        It counts the rounding of a float64 x, but may miss a residual, which shows at few points.
+        With no tolerance and no residual, it is the error of `net(x)`.
         """
         return self.lowered(dtype).floor
 
