@@ -209,3 +209,10 @@ def test_monomials_are_put_into_a_monomial():
         "c": Polynomial.constant(Q(5)),
     }
     assert outer.substitute(values) == Polynomial({(("x", 2), ("y", 7)): Q(15, 8)})
+
+
+@pytest.mark.parametrize("x", ["0", "-3", "5/1024", "-7/24", "2/3"])
+def test_a_dense_polynomial_has_its_exact_value(x):
+    coefficients = [Q((-1) ** n * n, n % 7 + 1) for n in range(40)]
+    wanted = sum(c * Q(x) ** n for n, c in enumerate(coefficients))
+    assert Polynomial.from_coefficients(coefficients).value_at({"x": Q(x)}) == wanted

@@ -9,9 +9,9 @@ from fractions import Fraction
 from functools import singledispatch
 from types import MappingProxyType
 
-from flint import fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
+from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
-from rnnir.ir.algebra import from_fmpq, to_fmpq, to_poly
+from rnnir.ir.algebra import from_fmpq, over_one_denominator, to_fmpq
 from rnnir.ir.bases import substitute_affine, to_chebyshev
 from rnnir.ir.errors import InputError
 from rnnir.ir.notation import read_form, read_sum, write_sum
@@ -34,7 +34,7 @@ class Polynomial(Target):
 
     def __init__(self, terms: Mapping[Monomial, Q]) -> None:
         self._terms = {monomial: Q(c) for monomial, c in terms.items() if c}
-        self._dense: tuple[str, fmpq_poly] | None = None  # for `value_at`, once it is asked
+        self._dense: tuple[str, list[int], int] | None = None  # for `value_at`, once it is asked
 
     @staticmethod
     def constant(value: Q) -> Polynomial:
@@ -103,10 +103,10 @@ class Polynomial(Target):
 
     def value_at(self, point: Point) -> Q:
         if not self._dense and len(self.variables) == 1 and 64 < 8 * len(self._terms) > self.degree:
-            self._dense = self.variables[0], to_poly(self.dense())
+            self._dense = self.variables[0], *over_one_denominator(self.dense())
         if self._dense:
-            name, p = self._dense
-            return from_fmpq(p(to_fmpq(point[name])))
+            name, numerators, denominator = self._dense
+            return _horner(numerators, point[name]) / denominator
         return total(
             math.prod((point[name] ** exponent for name, exponent in monomial), start=c)
             for monomial, c in self._terms.items()
@@ -245,6 +245,15 @@ def fraction_of(target: Target) -> tuple[Polynomial, Polynomial]:
     """The numerator and denominator of a target that has parts. A polynomial stands over 1."""
     top, *bottom = parts_of(target)
     return top, bottom[0] if bottom else Polynomial.constant(ONE)
+
+
+def _horner(coefficients: Sequence[int], x: Q) -> Q:
+    """In integers. A float's denominator only shifts, which takes a quarter of flint's time."""
+    shift = (x.denominator & -x.denominator).bit_length() - 1
+    top, odd, value, scale = x.numerator, x.denominator >> shift, 0, 1
+    for n, c in enumerate(reversed(coefficients)):
+        value, scale = value * top + (c * scale << n * shift), scale * odd
+    return Q(value, x.denominator ** (len(coefficients) - 1))
 
 
 def _degree(monomial: Monomial) -> int:
