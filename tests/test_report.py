@@ -20,10 +20,11 @@ import rnnir
 from rnnir import paper
 from rnnir.constructions import strategies
 from rnnir.constructions.block_kinds import BLOCK_KINDS
-from rnnir.reporting import explaining, summary
-from rnnir.reporting.sampling import sample, span_of
 
 pytest.importorskip("matplotlib")
+
+from rnnir.reporting import explaining, summary
+from rnnir.reporting.sampling import sample, span_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
