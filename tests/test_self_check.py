@@ -99,7 +99,7 @@ def test_a_coarse_part_may_not_swamp_a_small_output():
         return paper.map_output(paper.map_input(both, [[1], [1]], [(-1, 1)]), [[-1, 1]])
 
     assert difference(1e-9)(0.5) == pytest.approx(5e-7, rel=1e-3)
-    with pytest.raises(InputError, match="good digits"):
+    with pytest.raises(InputError, match="residual"):
         difference(0.1)(0.5)
 
 

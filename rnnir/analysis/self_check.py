@@ -65,7 +65,7 @@ class SelfCheck:
         if not self.refusal and self._shares[lost].sum() > _SLIVER:
             self.refusal = stalled or f"{self._loss}. {self._advice()}. {_TO_STUDY}"
         if not self.refusal and not stated_tolerance(graph):
-            self.refusal = _coarse_parts(graph, self._allowed)
+            self.refusal = _swamped(graph, self._heights)
 
     def require_passed(self) -> None:
         if self.refusal:
@@ -169,15 +169,15 @@ def _allowed(graph: Graph, sample: Survey, tolerance: Q | None) -> Floats:
     return allowed
 
 
-def _coarse_parts(graph: Graph, allowed: Floats) -> str | None:
-    """A residual shows at too few points for a sample to meet it, so its bound decides."""
+def _swamped(graph: Graph, heights: Floats) -> str | None:
+    """Parts tuned for a tolerance can leave a residual above a whole output. Samples miss it."""
     assert graph.contract
-    for promise, most in zip(graph.contract.promises, allowed, strict=True):
+    for promise, height in zip(graph.contract.promises, heights, strict=True):
         residual = to_float(replace(graph.contract, promises=(promise,)).residual)
-        if residual > most > 0:
+        if residual > height > 0:
             return (
-                f"this network's residual of {residual:.2g} leaves it fewer than {FEWEST_DIGITS} "
-                f"good digits: build its parts with a smaller tol, or none. {_TO_STUDY}"
+                f"this network's residual of {residual:.2g} exceeds its output, which reaches "
+                f"{height:.2g}: build its parts with a smaller tol, or none. {_TO_STUDY}"
             )
     return None
 
