@@ -1,5 +1,6 @@
 """What the small strategies cost in time: `net(x)` against staged, and serial's highest degree."""
 
+import os
 import resource
 import sys
 from functools import partial
@@ -10,6 +11,7 @@ from strategies import random_series
 import rnnir
 from rnnir.backends.native.cpu import host
 from rnnir.backends.native.engine import NativeEngine
+from rnnir.support.threads import run_blocks
 
 from publishing import Check, publish, short, side_by_side, table, timed, verdict
 
@@ -29,10 +31,14 @@ def against_staged(strategy, degree):
 
 
 def without_phases(net, x):
-    """Some of the inputs on the general kernel, which computes every neuron at every step."""
+    """The job of `net(x)` on the general kernel, which computes every neuron at every step."""
     engine, steps = NativeEngine(net.to_csr(), host(), True), net.lowered(None).useful_steps
-    block = x[:1024, None]
-    return lambda: list(engine.final(block, steps, np.empty_like(block)))
+    x, y = x[:, None], np.empty((len(x), 1))
+
+    def job(block):
+        return engine.final(x[block], steps, y[block])
+
+    return partial(run_blocks, job, len(x), steps + 1, engine.block_size, os.cpu_count())
 
 
 def highest_degree():
@@ -62,7 +68,8 @@ def main():
         "strategy speed",
         "## Fold and serial\n\n"
         f"`python benchmarks/strategy_speed.py` times `net(x)` for {INPUTS:,} inputs on the native "
-        "backend, by turns with the staged network of the same random Chebyshev series.\n\n"
+        "backend, by turns with the staged network of the same random Chebyshev series. The "
+        "limits, 1.5 for fold and 2 for serial, are on the last column.\n\n"
         f"{table(header, rows)}\n\n"
         f"Serial at degree {HIGHEST_DEGREE:,} takes {short(seconds)} s and {memory:.2f} GB to "
         f"read, compile, test and sample. Its rounding floor is {floor:.0e}.",
