@@ -81,7 +81,9 @@ def test_a_file_that_states_highest_first_is_read_so(save, contents):
                 *["high to low", "quadratic, linear, constant", "starting with the highest power"],
                 *["T = a*V^2 + b*V + c", "y = ax2 + bx + c", "y = (a*x + b)*x + c", "LINEST"],
                 *["a_n ... a_0", "powers 2, 1, 0", "largest power first", "order=desc"],
-                *["MSB first", "n..0", "Horner order"],
+                *["MSB first", "n..0", "Horner order", "v**2, v, 1", "R² R 1", "s^2; s^1; s^0"],
+                *["scipy.signal numerator", "höchste Potenz zuerst", "absteigend sortiert"],
+                *["puissances décroissantes", "de mayor a menor grado", "potenze decrescenti"],
             ]
         ],
     ],
@@ -114,6 +116,8 @@ def test_a_hint_at_highest_first_needs_the_order(save, contents):
             ]
         ],
         *[with_keys(highest_first=False), with_keys(desc="a fit", checked=True, offset=0)],
+        *[with_keys(order=2), with_keys(reference="Table 4"), with_keys(include_bias=True)],
+        *[f"# {words}\n{COLUMN}" for words in ["1, v, v**2", "höchster Grad: 2"]],
         *[with_keys(highest_first=None), with_keys(reversed=False), with_keys(degree=2)],
         *["Calibration of sensor\n2 -3 5\n", "lowest degree first\n2 -3 5\n"],
         *["2 # m/s^2\n-3 # m/s^3\n5 # m/s^4\n", "y = 5x2 - 3x + 2\nR² = 0.99\n"],
@@ -125,6 +129,13 @@ def test_a_hint_at_highest_first_needs_the_order(save, contents):
 )
 def test_ordinary_words_change_nothing(save, contents):
     assert at_half(save(contents)) == 1.75
+
+
+@pytest.mark.parametrize("words", ["höchste Potenz zuerst", "puissances décroissantes"])
+def test_a_hint_counts_in_a_windows_code_page_too(tmp_path, words):
+    (path := tmp_path / "fit.txt").write_text(f"# {words}\n{COLUMN}", encoding="cp1252")
+    with pytest.raises(InputError, match="give the order"):
+        read_source(path)
 
 
 def test_odd_powers_may_be_listed_with_their_zeros(save):
@@ -160,6 +171,9 @@ def test_odd_powers_may_be_listed_with_their_zeros(save):
         ],
         (f"# no constant term\n{COLUMN}", "no constant term"),
         *[(with_keys(degree=3), "list the zeros"), (with_keys(t_ref=25), "t_ref")],
+        *[(with_keys(order=3), "list the zeros"), (with_keys(reference=25), "reference")],
+        *[(with_keys(**{key: False}), key) for key in ["fit_intercept", "include_bias"]],
+        (f"# LinearRegression(fit_intercept=False)\n{COLUMN}", "fit_intercept"),
         *[(with_keys(**{key: 20}), key) for key in ["intercept", "center", "x0", "x_scale"]],
         ('{"breakpoints": [0, 1], "pieces": [[1, 2]], "local": true}', "'local'"),
         ("4,  // t^1\n2,  // t^3\n", "the power 3.*power,coefficient"),

@@ -20,7 +20,7 @@ _CHANGES_THE_VALUES = re.compile(
     r"(?:(?:[xy]|in|out|input|output|is)[ _-]?)?(?:cent(?:er|re)d?|centered|origin|[xt]_?0|offset"
     r"|shift(?:ed)?|mean|mu|scal(?:ed?|ing)(?:[ _]?factor)?|gain|factor|multiplier|intercept|bias"
     r"|const(?:ant)?|den(?:ominator)?|normali[sz]ed?|local|relative|odd|even|parity)_?"
-    r"|[xt]_?ref(?:erence)?|about|divisor|log(?:arithmic)?"
+    r"|[xt]_?ref|(?:[xt]_?)?reference|about|divisor|log(?:arithmic)?"
     r"|(?:low(?:est)?|first|start|min)[ _-]?(?:power|degree|exponent)"
 )
 
@@ -69,9 +69,11 @@ def read_json(text: str, order: str | None, read: Reader) -> Reading:
         )
     else:
         reading, used = _json_polynomial(data, order)
-        count, degree = len(reading.assumed_powers or ()), str(data.get("degree"))
-        if count and degree.isdigit() and degree != str(count - 1):
-            raise InputError(f'"degree" does not fit {count:,} coefficients: list the zeros too')
+        count = len(reading.assumed_powers or ())
+        for key in ("degree", "order"):
+            if count and (degree := str(data.get(key))).isdigit() and degree != str(count - 1):
+                advice = "list the zeros too, or delete the key"
+                raise InputError(f'"{key}" does not fit {count:,} coefficients: {advice}')
     if "domain" in data:
         domain = read_interval(data["domain"])
         reading = replace(restricted(reading, domain), domain=domain)

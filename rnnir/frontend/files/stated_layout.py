@@ -46,7 +46,10 @@ _HINTS_HIGHEST_FIRST = re.compile(
     r'|: ?"(?:desc"|numpy)|"asc": ?f|"desc": ?t|order ?[:=] ?(?:desc|high))(?!\w*": ?(?:fal|nul))'
     r"|(?<!polynomial\.)poly(?:fit|val)|poly1d|matlab|octave|linest\b|\ba, ?b, ?c\b"
     r"|(?:power|degree|exponent)s?:? [\d, ]{1,40}1,? 0$|\bn ?\.\.+ ?0|# ?1\n.*# ?0$"
-    r"|horner order|direction\W+down"
+    r"|horner order|direction\W+down|scipy\.signal"
+    r"|\bh..?chste\w? (?:potenz|grad|ordnung)(?!:? \d)|absteigend"  # a code page may lose accents
+    r"|\bd.cr(?:oiss|ecien|escen)|plus haut degr|mayor (?:a menor|grado)"
+    rf"|\b(?P<variable>[a-z]){_SQUARED}[ ,;\t]+(?P=variable)(?:(?:\^|\*\*)1)?[ ,;\t]"  # v^2, v, 1
     rf"|(?:cubic|quadratic|slope|gain){_GAP}(?:linear|intercept|offset)|\ba\b{_GAP}\n{_GAP}\bb\b"
     rf"|= ?\(*[a-z]\w? ?[*·]? ?(?:x\d?|[a-z]{_SQUARED}) ?\+"  # y = a*V^2 + ...
     rf"|\b(?P<stem>[a-z]{{1,5}}[_\[(]?)[1n]\b{_GAP}(?P=stem)0\b(?! ?[-+*/^])"  # a1 before a0
@@ -58,7 +61,9 @@ _GAPS = re.compile(
     r"(?i)\b(?:odd|even)(?:[ _-](?:power|term|coef|poly|degree|order)\w*| only)|_(?:odd|even)\b"
     r"|powers:? (?:1,? 3|0,? 2)\b"
 )
-_NO_CONSTANT = re.compile(r"(?i)\b(?:no|without) (?:constant term|intercept)")
+_NO_CONSTANT = re.compile(
+    r"(?i)\b(?:no|without) (?:constant term|intercept)|(?:fit_intercept|include_bias)\W{1,9}false"
+)
 _TERM = rf"(?<![a-z]{{2}})[xtuz](?:(?:\^|\*\*)\{{?\d{{1,9}}|[{SUPERSCRIPTS[:10]}]{{1,9}}|(?= ?\+))"
 _NAMED_TERMS = {"const": 0, "intercept": 0, "linear": 1, "slope": 1, "quadratic": 2, "cubic": 3}
 _WHOLE_COMMENT = re.compile(r"(?i)(?:[#%!]|/[/*]) *(1|[xtuz](?: ?\* ?[xtuz])*)(?: *\*/)? *$")
