@@ -1,6 +1,5 @@
 """What the small strategies cost in time: `net(x)` against staged, and serial's highest degree."""
 
-import os
 import resource
 import sys
 from functools import partial
@@ -11,7 +10,7 @@ from strategies import random_series
 import rnnir
 from rnnir.backends.native.cpu import host
 from rnnir.backends.native.engine import NativeEngine
-from rnnir.support.threads import run_blocks
+from rnnir.support.threads import run_blocks, threads_for
 
 from publishing import Check, publish, short, side_by_side, table, timed, verdict
 
@@ -38,7 +37,8 @@ def without_phases(net, x):
     def job(block):
         return engine.final(x[block], steps, y[block])
 
-    return partial(run_blocks, job, len(x), steps + 1, engine.block_size, os.cpu_count())
+    cores = threads_for(seconds=1, most=len(x))  # a long job gets all that this process may use
+    return partial(run_blocks, job, len(x), steps + 1, engine.block_size, cores)
 
 
 def highest_degree():
@@ -64,12 +64,13 @@ def main():
             figures = 1e3 * own, 1e3 * staged, own / staged, plain
             rows.append([strategy, degree, *map(short, figures)])
     header = ["strategy", "degree", "ms", "staged, ms", "ratio", "ratio without phases"]
+    limits = " and ".join(f"{limit} for {strategy}" for strategy, (limit, _) in CASES.items())
     publish(
         "strategy speed",
         "## Fold and serial\n\n"
         f"`python benchmarks/strategy_speed.py` times `net(x)` for {INPUTS:,} inputs on the native "
         "backend, by turns with the staged network of the same random Chebyshev series. The "
-        "limits, 1.5 for fold and 2 for serial, are on the last column.\n\n"
+        f"limits, {limits}, are on the last column.\n\n"
         f"{table(header, rows)}\n\n"
         f"Serial at degree {HIGHEST_DEGREE:,} takes {short(seconds)} s and {memory:.2f} GB to "
         f"read, compile, test and sample. Its rounding floor is {floor:.0e}.",
